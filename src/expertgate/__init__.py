@@ -1,0 +1,1 @@
+"""Learn image tasks one after another, and answer any picture with no task label."""

@@ -1,0 +1,21 @@
+"""What the user can put right. Every message names the thing, the cause and the way out, on one line."""
+
+
+class ExpertGateError(Exception):
+    """The base of every error that expertgate raises on purpose."""
+
+
+class DataError(ExpertGateError):
+    """The data cannot be learned or evaluated as it was given."""
+
+
+class PictureError(DataError):
+    """One picture cannot be read. The others in its batch are not affected."""
+
+
+class BankError(ExpertGateError):
+    """The bank cannot be opened, or cannot do what was asked."""
+
+
+class EncoderError(ExpertGateError):
+    """The encoder or the device is not available."""

@@ -1,0 +1,18 @@
+"""From whatever the user has (files, folders, tables, arrays, data sets) to upright RGB pictures with labels."""
+
+from expertgate.inputs.examples import read_examples
+from expertgate.inputs.finding import count_inputs, find_inputs, is_single
+from expertgate.inputs.items import Examples, Item
+from expertgate.inputs.pictures import MAX_PIXELS, Picture, load_picture
+
+__all__ = [
+    "MAX_PIXELS",
+    "Examples",
+    "Item",
+    "Picture",
+    "count_inputs",
+    "find_inputs",
+    "is_single",
+    "load_picture",
+    "read_examples",
+]

@@ -1,0 +1,86 @@
+"""NumPy arrays and torch tensors as pictures."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from expertgate.errors import PictureError
+from expertgate.inputs.depth import OVERSHOOT, scale, to_eight_bits
+
+_CHANNELS = (1, 3, 4)
+
+# A bright picture normalised by mean and deviation has no negative value, but it stays below this.
+_NORMALISED_PEAK = 4.0
+
+
+def is_array(value: object) -> bool:
+    """Whether this is a tensor or an array of numbers. An array of paths or of pictures is an ordinary collection."""
+    if isinstance(value, np.ndarray):
+        return value.dtype.kind not in "OSUT"
+    return hasattr(value, "detach") and hasattr(value, "shape")
+
+
+def is_batch(array: Any) -> bool:
+    """Whether an array is several pictures. Three axes are N x H x W only if neither end can be the channels."""
+    if array.ndim == 3:
+        return bool(array.shape[0] not in _CHANNELS and array.shape[2] > max(_CHANNELS))
+    return bool(array.ndim == 4)
+
+
+def array_to_image(array: Any) -> Image.Image:
+    """An H x W, H x W x C or C x H x W array as a grey, RGB or RGBA image."""
+    is_tensor = not isinstance(array, np.ndarray)
+    if is_tensor:
+        array = array.detach().cpu()
+        # NumPy has no bfloat16.
+        array = (array.float() if array.is_floating_point() else array).numpy()
+    samples = _channels_last(array, prefer_first=is_tensor)
+    if samples.shape[2] == 4 and samples.dtype.kind == "u" and samples.dtype.itemsize == 2:
+        # Alpha may fill its sixteen bits where the colours use twelve.
+        return Image.fromarray(np.dstack([to_eight_bits(samples[..., :3]), to_eight_bits(samples[..., 3])]))
+    pixels = _to_bytes(samples)
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+
+
+def _channels_last(array: NDArray[Any], *, prefer_first: bool) -> NDArray[Any]:
+    if array.size and array.ndim == 2:
+        return array[..., None]
+    if array.size and array.ndim == 3:
+        first, last = array.shape[0] in _CHANNELS, array.shape[2] in _CHANNELS
+        if first and (prefer_first or not last):
+            return array.transpose(1, 2, 0)
+        if last:
+            return array
+    raise PictureError(
+        f"an array of shape {array.shape} is not a picture. Give H x W, H x W x C or C x H x W with 1, 3 or 4 channels."
+    )
+
+
+def _to_bytes(samples: NDArray[Any]) -> NDArray[np.uint8]:
+    kind = samples.dtype.kind
+    if samples.dtype == np.uint8:
+        return samples
+    if kind == "b":
+        return scale(samples, white=1)
+    if kind == "u" and samples.dtype.itemsize == 2:
+        return to_eight_bits(samples)
+    if kind not in "iuf":
+        raise PictureError(f"an array of {samples.dtype} is not a picture. Give uint8, or floats from 0 to 1.")
+
+    low, peak = float(samples.min()), float(samples.max())
+    if not np.isfinite([low, peak]).all():
+        raise PictureError("the array holds NaN or infinity. Give uint8, or finite floats from 0 to 1.")
+    span = f"the array's values run from {low:g} to {peak:g}"
+    if kind != "f":
+        if low < 0 or peak > 255:
+            raise PictureError(f"{span}. Give integers from 0 to 255, or uint16 for a deeper picture.")
+        return samples.astype(np.uint8)
+    if low >= -OVERSHOOT and peak <= 1 + OVERSHOOT:
+        return scale(samples, white=1)
+    if peak > 255 * (1 + OVERSHOOT):
+        raise PictureError(f"{span}. Scale them to run from 0 to 1.")
+    if low >= -OVERSHOOT and (peak > _NORMALISED_PEAK or not (samples % 1).any()):
+        return scale(samples, white=255)
+    raise PictureError(f"{span}, so it looks normalised. Leave out Normalize, and give values from 0 to 1.")

@@ -1,0 +1,105 @@
+"""Examples from a folder: a folder per class, perhaps under train/ and test/."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from expertgate.errors import DataError
+from expertgate.inputs.items import Examples, Item, unreadable_item
+from expertgate.inputs.names import class_name, printable
+from expertgate.inputs.pictures import has_picture_suffix
+from expertgate.inputs.walking import list_folder, walk
+
+Split: TypeAlias = Literal["train", "test"]
+
+# In order of preference.
+_SPLIT_NAMES: dict[Split, tuple[str, ...]] = {
+    "train": ("train", "training"),
+    "test": ("test", "testing", "val", "valid", "validation"),
+}
+
+
+def read_folder(folder: str, *, labelled: bool, split: Split) -> Examples:
+    folder = _choose_split(folder, split)
+    origin = printable(folder)
+    if not _list(folder):
+        raise DataError(f"{origin} holds no pictures. Check the path.")
+    if not labelled:
+        count = sum(1 for _ in walk(folder))
+        if not count:
+            raise DataError(f"{origin} holds no pictures. Check the path.")
+        return Examples(origin, (), count, lambda: walk(folder))
+
+    class_folders = _subfolders(folder)
+    if not class_folders:
+        raise DataError(
+            f"{origin} has no class folders. Put each class's pictures in a folder of its own, give a CSV of path and "
+            "label, or use --kind route for a bank that needs no labels."
+        )
+    filled = {_class_of(path) for path in class_folders if _list(path) and any(walk(path))}
+    for path in class_folders:
+        if _class_of(path) not in filled:
+            raise DataError(f"the class folder {printable(path)} is empty. Add pictures to it, or remove it.")
+    count = sum(1 for _ in _walk_classes(folder))
+    return Examples(origin, tuple(sorted(filled)), count, lambda: _walk_classes(folder))
+
+
+def _walk_classes(folder: str) -> Iterator[Item]:
+    for path, is_subfolder in _list(folder):
+        if is_subfolder:
+            yield from walk(path, _class_of(path))
+        else:
+            yield unreadable_item(path, "it is in no class folder. Move it into one if it is an example.")
+
+
+def _class_of(folder: str) -> str:
+    return class_name(Path(folder).name)
+
+
+def _choose_split(folder: str, split: Split) -> str:
+    """The part of a split data set that `split` asks for; any other folder is its own answer."""
+    subfolders = _subfolders(folder)
+    parts = _find_splits(subfolders)
+    if not parts and len(subfolders) == 1 and not _has_loose_pictures(folder):
+        # An unpacked archive often wraps the data set in one more folder.
+        parts = _find_splits(_subfolders(subfolders[0]))
+    if not parts:
+        return folder
+    if not parts[split]:
+        wanted, other = ("train/", parts["test"]) if split == "train" else ("test/ or val/", parts["train"])
+        raise DataError(
+            f"{printable(folder)} is a split data set with no {wanted} folder. "
+            f"Add one, or give {printable(other[0])} itself to use those pictures."
+        )
+    # Competitions publish test/ without labels, beside a val/ that has them.
+    return next((path for path in parts[split] if _subfolders(path)), parts[split][0])
+
+
+def _find_splits(subfolders: list[str]) -> dict[Split, list[str]] | None:
+    """The folders of each split, or None if these are class folders, one of which may well be called "train"."""
+    parts = {
+        split: [path for name in names for path in subfolders if Path(path).name.lower() == name]
+        for split, names in _SPLIT_NAMES.items()
+    }
+    if parts["train"] and parts["test"]:
+        return parts
+    named = parts["train"] + parts["test"]
+    if not any(_subfolders(path) for path in named):
+        return None
+    others = (item for path in subfolders if path not in named for item in walk(path))
+    return None if any(has_picture_suffix(item.name) for item in others) else parts
+
+
+def _has_loose_pictures(folder: str) -> bool:
+    return any(has_picture_suffix(path) for path, is_subfolder in _list(folder) if not is_subfolder)
+
+
+def _subfolders(folder: str) -> list[str]:
+    return [path for path, is_subfolder in _list(folder) if is_subfolder]
+
+
+def _list(folder: str) -> list[tuple[str, bool]]:
+    try:
+        return list_folder(folder)
+    except OSError as error:
+        raise DataError(f"the folder {printable(folder)} cannot be read: {error.strerror}.") from error

@@ -1,0 +1,64 @@
+"""What every source of pictures is turned into: named items that are decoded only when asked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+from PIL import Image
+
+from expertgate.errors import PictureError
+from expertgate.inputs.names import printable
+from expertgate.inputs.pictures import Picture, load_picture
+
+
+@dataclass(frozen=True)
+class Item:
+    """One picture, not yet decoded. `name` is its path, or its position from 0 (like "#3") if it is in memory."""
+
+    name: str
+    picture: Picture | Callable[[], Picture]
+    label: str | None = None
+
+    def load(self, size: int | None = None) -> Image.Image:
+        """The picture as `load_picture` gives it. Raises `PictureError`."""
+        return load_picture(self.picture() if callable(self.picture) else self.picture, size)
+
+
+def file_item(path: str, label: str | None = None) -> Item:
+    return Item(printable(path), path, label)
+
+
+def unreadable_item(name: str, reason: str) -> Item:
+    """An item that fails when it is loaded, so that it is reported in its turn and stops nothing else."""
+
+    def fail() -> NoReturn:
+        raise PictureError(printable(reason))
+
+    return Item(printable(name), fail)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Items to learn from or evaluate on, in the same order on every pass.
+
+    `classes` is sorted, and empty without labels. `origin` says what was read. The length counts items that will fail
+    to load too; among labelled examples, only such items can have the label None.
+    """
+
+    origin: str
+    classes: tuple[str, ...]
+    _count: int
+    _items: Callable[[], Iterable[Item]] = field(repr=False)
+
+    @classmethod
+    def of(cls, origin: str, items: Sequence[Item]) -> Examples:
+        classes = sorted({item.label for item in items if item.label is not None})
+        return cls(printable(origin), tuple(classes), len(items), lambda: items)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Item]:
+        return iter(self._items())

@@ -1,0 +1,180 @@
+"""One picture, in whatever form, as upright RGB."""
+
+from __future__ import annotations
+
+import io
+import os
+import stat
+import struct
+import sys
+import threading
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, TypeAlias, Union
+
+import numpy as np
+import pillow_heif
+from numpy.typing import NDArray
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
+
+from expertgate.errors import PictureError
+from expertgate.inputs.arrays import array_to_image, is_array
+from expertgate.inputs.depth import to_eight_bits
+
+if TYPE_CHECKING:
+    import torch
+
+Picture: TypeAlias = Union[str, os.PathLike[str], bytes, Image.Image, NDArray[Any], "torch.Tensor"]
+
+MAX_PIXELS = 250_000_000
+"""Above a 200-megapixel phone photo, and about a gigabyte once decoded."""
+
+# Raster formats only: left to itself, Pillow hands EPS files to Ghostscript.
+_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "JPEG2000", "PPM")
+_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"),
+    *(".avif", ".heic", ".heif", ".jp2", ".ppm", ".pgm", ".pbm"),
+)
+_TOO_LARGE = f"the picture has more than {MAX_PIXELS // 10**6} megapixels. Scale it down."
+
+# A JPEG decoded at twice the size needed, and then resized, is within a grey level or so of the full decode.
+_DRAFT_MARGIN = 2
+
+# Pillow reads a caller's image from its file on first use, and one image may be given to several threads.
+_CALLERS_IMAGES = threading.Lock()
+
+pillow_heif.register_heif_opener()
+
+# Pillow's own limit refuses 200 megapixels. It has no setting per call, and `catch_warnings` is not thread-safe, so
+# both are set for the process. The filters go last, which lets the application's own filters win.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning, append=True)
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg)ImagePlugin", append=True)
+
+
+def load_picture(picture: Picture, size: int | None = None) -> Image.Image:
+    """A new, upright RGB image; with `size`, squeezed to that square.
+
+    Raises `PictureError`, whose message leaves it to the caller to name the picture.
+    """
+    try:
+        image = _to_rgb(_read(picture, size))
+    except (PictureError, MemoryError):
+        raise
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise PictureError(_TOO_LARGE) from error
+    except UnidentifiedImageError as error:
+        raise PictureError(
+            "not a picture, or cut off before its pixels. Use JPEG, PNG, WebP, TIFF, BMP, GIF, HEIC or AVIF."
+        ) from error
+    except Exception as error:  # Decoders raise nearly every built-in type on a damaged file.
+        raise PictureError("the picture is cut off or damaged. Copy or export it again.") from error
+    if 0 in image.size:
+        raise PictureError("the picture has no pixels.")
+    return image.copy() if size is None else image.resize((size, size), Image.Resampling.BICUBIC)
+
+
+def has_picture_suffix(name: str) -> bool:
+    """A hint for telling one layout of data from another. Decoding goes by a file's content alone."""
+    return name.lower().endswith(_SUFFIXES)
+
+
+def _read(picture: object, size: int | None) -> Image.Image:
+    if isinstance(picture, str | os.PathLike):
+        with _open(Path(picture)) as file:
+            return _decode(file, size)
+    if isinstance(picture, bytes | bytearray | memoryview):
+        return _decode(io.BytesIO(picture), size)
+    if isinstance(picture, Image.Image):
+        with _CALLERS_IMAGES:
+            return _turn_upright(_copy(picture))
+    if is_array(picture):
+        return array_to_image(picture)
+    raise PictureError(
+        f"{type(picture).__name__} is not a picture. Give a path, a file's bytes, a PIL image, an array or a tensor."
+    )
+
+
+def _open(path: Path) -> IO[bytes]:
+    try:
+        mode = path.stat().st_mode
+        if stat.S_ISDIR(mode):
+            raise PictureError("a folder, not a picture.")
+        # Opening a pipe would wait for a writer for ever.
+        if not stat.S_ISREG(mode):
+            raise PictureError("not a regular file. Save the picture to a file first.")
+        return path.open("rb")
+    except (FileNotFoundError, NotADirectoryError, ValueError) as error:
+        raise PictureError("no such file or folder. Check the path.") from error
+    except PermissionError as error:
+        raise PictureError("no permission to read it. Check its owner and mode.") from error
+    except OSError as error:
+        raise PictureError(f"cannot be read: {error.strerror}.") from error
+
+
+def _copy(image: Image.Image) -> Image.Image:
+    try:
+        return image.copy()
+    except (AssertionError, AttributeError, ValueError) as error:
+        raise PictureError("the PIL image is closed. Give its path, or a copy made while it is open.") from error
+
+
+def _decode(file: IO[bytes], size: int | None) -> Image.Image:
+    if not file.read(1):
+        raise PictureError("the file is empty. Copy or export it again.")
+    image = Image.open(file, formats=_FORMATS)
+    if image.width * image.height > MAX_PIXELS:
+        raise PictureError(_TOO_LARGE)
+    # For HEIC, `draft` would swap the picture for its embedded thumbnail.
+    if size is not None and image.format in ("JPEG", "MPO"):
+        image.draft(None, (size * _DRAFT_MARGIN, size * _DRAFT_MARGIN))
+    deep_colour = image.format in ("PNG", "TIFF") and _raw_mode(image.tile[0]).startswith("RGB;16")
+    _turn_upright(image)
+    if deep_colour and np.asarray(image).max() < 2**6:
+        return Image.fromarray(to_eight_bits(np.asarray(image, np.uint16) << 8 | _low_bytes(file)))
+    return image
+
+
+def _raw_mode(tile: ImageFile._Tile) -> str:
+    return str(tile.args[0] if isinstance(tile.args, tuple) else tile.args)
+
+
+def _low_bytes(file: IO[bytes]) -> NDArray[np.uint8]:
+    """The low byte of each sample of a 16-bit RGB file.
+
+    Pillow keeps only the high byte, which is next to black for 10 to 14 bits of data. Told the opposite byte order, it
+    keeps the other one.
+    """
+    image = Image.open(file, formats=_FORMATS)
+    little_endian = _raw_mode(image.tile[0]).endswith(("L", "N") if sys.byteorder == "little" else "L")
+    swapped = "RGB;16B" if little_endian else "RGB;16L"
+    image.tile = [
+        tile._replace(args=(swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped)
+        for tile in image.tile
+    ]
+    return np.asarray(_turn_upright(image))
+
+
+def _turn_upright(image: Image.Image) -> Image.Image:
+    image.load()
+    # Malformed EXIF is common, and no reason to refuse good pixels.
+    with suppress(SyntaxError, TypeError, ValueError, struct.error):
+        ImageOps.exif_transpose(image, in_place=True)
+    return image
+
+
+def _to_rgb(image: Image.Image) -> Image.Image:
+    # `convert` would clip these modes at 255 instead of scaling them.
+    if image.mode.startswith(("I", "F")):
+        samples = np.asarray(image)
+        grey = to_eight_bits(samples)
+        if "transparency" in image.info:
+            grey[samples == image.info["transparency"]] = 255
+        return Image.fromarray(grey).convert("RGB")
+    if image.has_transparency_data:
+        see_through = image.convert("RGBA")
+        image = Image.new("RGB", image.size, "white")
+        image.paste(see_through, mask=see_through)
+    return image if image.mode == "RGB" else image.convert("RGB")

@@ -1,0 +1,143 @@
+"""Examples from a table of path and label."""
+
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from expertgate.errors import DataError
+from expertgate.inputs.items import Examples, Item, file_item, unreadable_item
+from expertgate.inputs.names import class_name, printable
+from expertgate.inputs.pictures import has_picture_suffix
+from expertgate.inputs.spreadsheets import Row, read_rows
+from expertgate.inputs.walking import is_clutter
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+
+# Matched against a heading in lower case, with everything but its letters removed.
+_PATH_HEADING = re.compile(r"(image|img|picture|photo)?(file)?(path|name)?s?")
+_LABEL_HEADING = re.compile(r"(label|class|classes|category|categories|target|species|tag)(name|id)?s?")
+
+_ROWS_TO_SAMPLE = 100
+
+
+def read_table(path: str, *, labelled: bool) -> Examples:
+    return Examples.of(path, list(_Table(Path(path)).items(labelled=labelled)))
+
+
+class _Table:
+    def __init__(self, path: Path) -> None:
+        self.name = printable(str(path))
+        self.folder = path.parent
+        self.header, self.rows = self._split_header(read_rows(path, self._exists))
+
+    def items(self, *, labelled: bool) -> Iterator[Item]:
+        path_column = self._path_column()
+        label_column = self._label_column(path_column) if labelled else None
+        self._check_files_are_found(path_column)
+        seen: dict[str, tuple[int, str | None]] = {}
+        for row in self.rows:
+            cell, where = row.cell(path_column), f"{self.name}, line {row.line}"
+            path = self._locate(cell)
+            if any(is_clutter(part) for part in Path(cell.replace("\\", "/")).parts[-1:] if part != ".."):
+                continue
+            # A total or a note under the table must not become a class.
+            if not self._names_picture(cell):
+                yield unreadable_item(where, f"'{cell}' is not a picture's path." if cell else "the row has no path.")
+                continue
+            label = None if label_column is None else self._label(row, label_column)
+            if label == "":
+                yield unreadable_item(path, f"it has no label in {where}. Fill it in.")
+                continue
+            first_line, first_label = seen.setdefault(os.path.normpath(path), (row.line, label))
+            if first_label != label:
+                raise DataError(
+                    f"{where}: {cell} is labelled '{label}', but line {first_line} says '{first_label}'. Keep one."
+                )
+            if first_line == row.line:
+                yield file_item(path, label)
+
+    def _split_header(self, rows: list[Row]) -> tuple[list[str], list[Row]]:
+        """The header is above the first picture: the last row there with a usual heading, or else with several cells."""
+        start = next((index for index, row in enumerate(rows) if any(map(self._names_picture, row.cells))), None)
+        if start is None:
+            raise DataError(
+                f"{self.name} lists no pictures. Give each row a picture's path, with its extension, and a label."
+            )
+        headings = [[re.sub(r"[\W_]", "", cell.lower()) for cell in row.cells] for row in rows[:start]]
+        for index in reversed(range(start)):
+            if _matching(headings[index], _PATH_HEADING) or _matching(headings[index], _LABEL_HEADING):
+                return headings[index], rows[index + 1 :]
+        return headings[-1] if headings and sum(map(bool, headings[-1])) > 1 else [], rows[start:]
+
+    def _path_column(self) -> int:
+        sample = self.rows[:_ROWS_TO_SAMPLE]
+        # A full path and a bare file name often sit side by side, and only one of them leads to the file.
+        for test in (self._exists, has_picture_suffix):
+            hits = Counter(column for row in sample for column, cell in enumerate(row.cells) if test(cell))
+            columns = [column for column, count in hits.items() if 2 * count > max(hits.values())]
+            if len(columns) > 1:
+                columns = [column for column in columns if column in _matching(self.header, _PATH_HEADING)] or columns
+            if len({tuple(self._locate(row.cell(column)) for row in sample) for column in columns}) == 1:
+                return columns[0]
+            if columns:
+                break
+        raise DataError(f"{self.name}: cannot tell which column holds the pictures. Head that one alone 'path'.")
+
+    def _label_column(self, path_column: int) -> int:
+        filled = {column for row in self.rows for column, cell in enumerate(row.cells) if cell} - {path_column}
+        columns = (
+            [column for column, heading in enumerate(self.header) if heading == "label"]
+            or _matching(self.header, _LABEL_HEADING)
+            or sorted(filled)
+        )
+        if not filled.intersection(columns):
+            raise DataError(
+                f"{self.name} has no labels. Add a column headed 'label', or use --kind route for a bank that needs none."
+            )
+        if len(columns) > 1:
+            numbers = " or ".join(str(column + 1) for column in columns)
+            raise DataError(f"{self.name}: the labels could be in column {numbers}. Head the right one alone 'label'.")
+        return columns[0]
+
+    def _label(self, row: Row, column: int) -> str:
+        if self.header and any(row.cells[len(self.header) :]):
+            raise DataError(
+                f"{self.name}, line {row.line}: more cells than the header has. "
+                "Put quotation marks around a cell that holds the separator."
+            )
+        return class_name(" ".join(row.cell(column).split()))
+
+    def _check_files_are_found(self, path_column: int) -> None:
+        if not any(self._exists(row.cell(path_column)) for row in self.rows):
+            row = next(row for row in self.rows if has_picture_suffix(row.cell(path_column)))
+            raise DataError(
+                f"{self.name}: none of its pictures is found (line {row.line} leads to "
+                f"{printable(self._locate(row.cell(path_column)))}). Write the paths relative to the table's folder."
+            )
+
+    def _names_picture(self, cell: str) -> bool:
+        return has_picture_suffix(cell) or self._exists(cell)
+
+    def _exists(self, cell: str) -> bool:
+        return _is_file(self._locate(cell))
+
+    def _locate(self, cell: str) -> str:
+        """The file that a cell means, though the table and the folder may have been made on different systems."""
+        portable = cell.replace("\\", "/")
+        spellings = [portable]
+        if not cell.isascii():
+            spellings += [unicodedata.normalize("NFC", portable), unicodedata.normalize("NFD", portable)]
+        paths = [str(self.folder / spelling) for spelling in spellings]
+        return next(filter(_is_file, paths), paths[0])
+
+
+def _matching(header: list[str], pattern: re.Pattern[str]) -> list[int]:
+    return [column for column, heading in enumerate(header) if heading and pattern.fullmatch(heading)]
+
+
+def _is_file(path: str) -> bool:
+    # Any cell may be tried as a path, and `Path.is_file` raises on one that is too long to be a name.
+    return os.path.isfile(path)  # noqa: PTH113

@@ -1,0 +1,53 @@
+"""The files under a folder, in sorted order."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from expertgate.inputs.items import Item, file_item, unreadable_item
+
+_CLUTTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "icon\r"})
+
+
+def is_clutter(name: str) -> bool:
+    """Whether this is something that an operating system or an editor left behind."""
+    return name.startswith(".") or name.lower() in _CLUTTER
+
+
+def is_folder(path: str) -> bool:
+    # Unlike `Path.is_dir`, this never raises, and does not take "" for the current folder.
+    return os.path.isdir(path)  # noqa: PTH112
+
+
+def walk(folder: str, label: str | None = None) -> Iterator[Item]:
+    """Every file under `folder`, holding the listing of one folder a level and no more."""
+    try:
+        entries = list_folder(folder)
+    except OSError as error:
+        yield unreadable_item(folder, f"the folder cannot be read: {error.strerror}.")
+        return
+    for path, is_subfolder in entries:
+        if is_subfolder:
+            yield from walk(path, label)
+        else:
+            yield file_item(path, label)
+
+
+def list_folder(folder: str) -> list[tuple[str, bool]]:
+    """The sorted paths in `folder`, each with whether it is a folder, without clutter or links that lead back up."""
+    with os.scandir(folder) as entries:
+        return sorted(
+            (entry.path, is_folder(entry.path) if entry.is_symlink() else entry.is_dir())
+            for entry in entries
+            if not is_clutter(entry.name) and not (entry.is_symlink() and _leads_back(entry.path))
+        )
+
+
+def _leads_back(link: str) -> bool:
+    """Whether a link points at a folder that the way to it has come through, or at one that holds such a folder."""
+    if not is_folder(link):
+        return False
+    target, parent = Path(link).resolve(), Path(link).parent
+    # Folders before a ".." were left again, so they are not on the way.
+    way = Path(os.path.normpath(parent.absolute()))
+    return any(step.resolve().is_relative_to(target) for step in (parent, *way.parents))

@@ -22,7 +22,7 @@ def read_examples(data: object, labels: Iterable[object] | None = None, *, label
     """Understand `data`, without decoding it. Raises `DataError`.
 
     `data` is a folder, a CSV or TSV file, pictures or a batch (with `labels`), (picture, label) pairs, or a map-style
-    torch Dataset. `split` picks the part of a folder that holds train/ and test/. Unless `labelled`, labels are ignored.
+    torch Dataset. `split` picks the part of a folder that holds train/ and test/. Labels count only if `labelled`.
     """
     if isinstance(data, str | os.PathLike):
         path = os.fsdecode(data)
@@ -89,7 +89,7 @@ def _as_list(data: Any) -> list[Any]:
         raise DataError("a DataLoader gives batches, not pictures. Give its dataset instead.")
     elif is_single(data):
         raise DataError(
-            f"{type(data).__name__} is not a set of examples. Give a folder, a CSV file, a list of pictures or a Dataset."
+            f"{type(data).__name__} is not a set of examples. Give a folder, a CSV, a list of pictures or a Dataset."
         )
     return list(data)
 

@@ -34,8 +34,10 @@ def is_single(inputs: object) -> bool:
 
 def count_inputs(inputs: Any) -> int | None:
     """How many items `find_inputs` gives, or None if counting them would use up an iterator."""
-    if is_single(inputs) or _is_pair(inputs):
+    if is_single(inputs):
         return 1
+    if _is_pair(inputs):
+        return count_inputs(inputs[0])
     if isinstance(inputs, str | os.PathLike):
         return sum(1 for _ in find_inputs(inputs))
     if is_array(inputs) or is_dataset(inputs):
@@ -58,13 +60,10 @@ def single_item(picture: Any, position: int, label: str | None = None) -> Item:
 
 
 def _find(inputs: Any, positions: Iterator[int]) -> Iterator[Item]:
-    if isinstance(inputs, Item):
-        next(positions)
-        yield inputs
-    elif is_single(inputs):
+    if is_single(inputs):
         yield single_item(inputs, next(positions))
     elif _is_pair(inputs):
-        yield single_item(inputs[0], next(positions))
+        yield from _find(inputs[0], positions)
     elif isinstance(inputs, str | os.PathLike):
         for item in _walk_or_fail(os.fsdecode(inputs)):
             next(positions)
@@ -81,10 +80,10 @@ def _find(inputs: Any, positions: Iterator[int]) -> Iterator[Item]:
 
 
 def _is_pair(value: object) -> bool:
-    """Whether this is a picture with a numeric label, as an iterable data set gives them. Text would be a path."""
-    if not isinstance(value, tuple) or len(value) != 2 or not is_single(value[0]):
+    """Whether this is a picture or a batch with numeric labels, as a DataLoader gives. Text would be a path."""
+    if not isinstance(value, tuple | list) or len(value) != 2:
         return False
-    return isinstance(value[1], Number) or (is_array(value[1]) and value[1].ndim == 0)
+    return isinstance(value[1], Number) or (is_array(value[1]) and value[1].ndim <= 1)
 
 
 def _walk_or_fail(folder: str) -> Iterator[Item]:

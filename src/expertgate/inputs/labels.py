@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from enum import Enum
 from typing import Any
 
+from PIL import Image
+
 from expertgate.errors import DataError
-from expertgate.inputs.arrays import is_array
 from expertgate.inputs.names import class_name
 
 
 def label_name(label: Any, position: int, names: Sequence[object] = ()) -> str:
     """The class of example `position`. An integer label is looked up in `names`, if there are any."""
     several = math.prod(label.shape) != 1 if hasattr(label, "shape") else isinstance(label, list | tuple | set | dict)
-    if several or not (is_array(label) or label is None or _has_text(label)):
+    if several or isinstance(label, Image.Image):
         raise DataError(f"the label of #{position} is not one name or number. Give each picture a single class.")
     if hasattr(label, "item"):
         label = label.item()
@@ -28,8 +29,3 @@ def label_name(label: Any, position: int, names: Sequence[object] = ()) -> str:
     if isinstance(label, int) and 0 <= label < len(names):
         label = names[label]
     return class_name(str(label).strip())
-
-
-def _has_text(label: object) -> bool:
-    """Whether `str` gives the label's value. A mask's or a plain object's would give its address in memory."""
-    return " at 0x" not in str(label)

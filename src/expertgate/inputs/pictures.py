@@ -83,7 +83,7 @@ def has_picture_suffix(name: str) -> bool:
 
 def _read(picture: object, size: int | None) -> Image.Image:
     if isinstance(picture, str | os.PathLike):
-        with _open(Path(picture)) as file:
+        with _open(os.fsdecode(picture)) as file:
             return _decode(file, size)
     if isinstance(picture, bytes | bytearray | memoryview):
         return _decode(io.BytesIO(picture), size)
@@ -97,15 +97,15 @@ def _read(picture: object, size: int | None) -> Image.Image:
     )
 
 
-def _open(path: Path) -> IO[bytes]:
+def _open(path: str) -> IO[bytes]:
     try:
-        mode = path.stat().st_mode
+        mode = os.stat(path).st_mode  # noqa: PTH116 (`Path` takes "" for the current folder)
         if stat.S_ISDIR(mode):
             raise PictureError("a folder, not a picture.")
         # Opening a pipe would wait for a writer for ever.
         if not stat.S_ISREG(mode):
             raise PictureError("not a regular file. Save the picture to a file first.")
-        return path.open("rb")
+        return Path(path).open("rb")
     except (FileNotFoundError, NotADirectoryError, ValueError) as error:
         raise PictureError("no such file or folder. Check the path.") from error
     except PermissionError as error:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from expertgate.errors import DataError
 from expertgate.inputs.items import Examples, Item, file_item, unreadable_item
@@ -31,6 +31,7 @@ class _Table:
     def __init__(self, path: Path) -> None:
         self.name = printable(str(path))
         self.folder = path.parent
+        self.spellings: dict[str, tuple[int, str]] = {}
         self.header, self.rows = self._split_header(read_rows(path, self._exists))
 
     def items(self, *, labelled: bool) -> Iterator[Item]:
@@ -41,7 +42,7 @@ class _Table:
         for row in self.rows:
             cell, where = row.cell(path_column), f"{self.name}, line {row.line}"
             path = self._locate(cell)
-            if any(is_clutter(part) for part in Path(cell.replace("\\", "/")).parts[-1:] if part != ".."):
+            if any(is_clutter(part) for part in self._parts_that_count(cell)):
                 continue
             # A total or a note under the table must not become a class.
             if not self._names_picture(cell):
@@ -60,7 +61,7 @@ class _Table:
                 yield file_item(path, label)
 
     def _split_header(self, rows: list[Row]) -> tuple[list[str], list[Row]]:
-        """The header is above the first picture: the last row there with a usual heading, or else with several cells."""
+        """Of the rows above the first picture, the header is the last with a usual heading, or else the last."""
         start = next((index for index, row in enumerate(rows) if any(map(self._names_picture, row.cells))), None)
         if start is None:
             raise DataError(
@@ -95,7 +96,7 @@ class _Table:
         )
         if not filled.intersection(columns):
             raise DataError(
-                f"{self.name} has no labels. Add a column headed 'label', or use --kind route for a bank that needs none."
+                f"{self.name} has no labels. Add a column headed 'label', or use --kind route to learn without."
             )
         if len(columns) > 1:
             numbers = " or ".join(str(column + 1) for column in columns)
@@ -108,7 +109,21 @@ class _Table:
                 f"{self.name}, line {row.line}: more cells than the header has. "
                 "Put quotation marks around a cell that holds the separator."
             )
-        return class_name(" ".join(row.cell(column).split()))
+        if "\n" in row.cell(column):
+            raise DataError(f"{self.name}, line {row.line}: the label runs over a line break. Check its quotes.")
+        label = class_name(" ".join(row.cell(column).split()))
+        self._check_spelling(label, row.line)
+        return label
+
+    def _check_spelling(self, label: str, line: int) -> None:
+        """Refuse "Robin" beside "robin", which is a slip. "A" beside "a" is an alphabet."""
+        plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        first_line, first = self.spellings.setdefault(plain, (line, label))
+        if first != label and len(plain) > 2:
+            raise DataError(
+                f"{self.name}, line {line}: '{label}' is almost '{first}' of line {first_line}. "
+                "Spell them alike, or rename one if they are two classes."
+            )
 
     def _check_files_are_found(self, path_column: int) -> None:
         if not any(self._exists(row.cell(path_column)) for row in self.rows):
@@ -117,6 +132,12 @@ class _Table:
                 f"{self.name}: none of its pictures is found (line {row.line} leads to "
                 f"{printable(self._locate(row.cell(path_column)))}). Write the paths relative to the table's folder."
             )
+
+    @staticmethod
+    def _parts_that_count(cell: str) -> list[str]:
+        """What to search for clutter. A whole data set may live under a hidden folder such as ~/.cache."""
+        path = PurePosixPath(cell.replace("\\", "/"))
+        return [path.name] if path.is_absolute() or ".." in path.parts else list(path.parts)
 
     def _names_picture(self, cell: str) -> bool:
         return has_picture_suffix(cell) or self._exists(cell)

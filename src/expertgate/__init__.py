@@ -1,1 +1,32 @@
 """Learn image tasks one after another, and answer any picture with no task label."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from expertgate.errors import BankError, DataError, EncoderError, ExpertGateError, PictureError
+from expertgate.results import Answer, Evaluation, Forgotten, Learned, Prediction, TaskInfo
+
+if TYPE_CHECKING:
+    from expertgate.bank import Bank
+
+__all__ = [
+    "Answer",
+    "Bank",
+    "BankError",
+    "DataError",
+    "EncoderError",
+    "Evaluation",
+    "ExpertGateError",
+    "Forgotten",
+    "Learned",
+    "PictureError",
+    "Prediction",
+    "TaskInfo",
+]
+
+
+def __getattr__(name: str) -> object:
+    # `Bank` needs torch, which takes seconds to import; `expertgate --help` and `expertgate tasks` do without.
+    if name == "Bank":
+        return import_module("expertgate.bank").Bank
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,123 @@
+"""The one class that users need."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from expertgate.answering import Question, answer, in_batches
+from expertgate.devices import choose_device
+from expertgate.errors import PictureError
+from expertgate.evaluation import evaluate
+from expertgate.inputs import count_inputs, find_inputs, is_single
+from expertgate.learning import Request, learn
+from expertgate.loaded import Loader
+from expertgate.progress import Progress, silent
+from expertgate.results import Evaluation, Forgotten, Learned, Prediction, TaskInfo
+from expertgate.store import Store
+
+MEMORY = 1024
+
+
+class Bank:
+    """A folder of tasks, opened if it exists and made by the first `learn`.
+
+    `device` is "cpu", "cuda", "cuda:N" or "mps"; by default the best at hand. `memory` is the budget for loaded
+    experts, in megabytes. `progress` is told how long work is going. Every call sees the bank as it is on disk.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        device: str | None = None,
+        memory: int = MEMORY,
+        progress: Progress = silent,
+    ) -> None:
+        self._store = Store(path)
+        self._store.read()
+        self._loader = Loader(self._store, choose_device(device), memory * 10**6)
+        self._progress = progress
+        self.path = self._store.path
+
+    def __repr__(self) -> str:
+        return f"Bank({self._store.name!r})"
+
+    def learn(
+        self,
+        task: str,
+        data: object,
+        labels: Iterable[object] | None = None,
+        *,
+        kind: str | None = None,
+        gate: str | None = None,
+        encoder: str | os.PathLike[str] | None = None,
+        expert: str | None = None,
+        add: bool = False,
+        replace: bool = False,
+        seed: int = 0,
+    ) -> Learned:
+        """Learn a task from its own data alone. No other task changes, and on an error nothing does.
+
+        `data` is a folder with a folder for each class, a CSV of path and label, a torch Dataset, (picture, label)
+        pairs, or pictures with `labels`. `kind`, `gate` and `encoder` are fixed by the bank's first task. `add`
+        teaches a known task more examples or classes; `replace` starts it again.
+        """
+        encoder = None if encoder is None else os.fspath(encoder)
+        request = Request(task, kind, gate, encoder, expert, add, replace, seed)
+        return learn(self._loader, request, data, labels, self._progress)
+
+    def predict(
+        self, inputs: object, *, task: str | None = None, always: bool = False, threshold: float | None = None
+    ) -> Any:
+        """A `Prediction` for one picture, or a list of them for a folder or a collection.
+
+        A picture that fits no task gets `task=None`, unless `always`. `task` skips the gates and asks that expert.
+        `threshold` also asks every expert whose gate is above it. An unreadable picture raises `PictureError` when it
+        is alone; among others, its prediction has `error` set.
+        """
+        return _collect(inputs, self.stream(inputs, task=task, always=always, threshold=threshold))
+
+    def stream(
+        self, inputs: object, *, task: str | None = None, always: bool = False, threshold: float | None = None
+    ) -> Iterator[Prediction]:
+        """As `predict`, one by one and in order, in constant memory."""
+        return self._answer(inputs, Question(task, always, threshold))
+
+    def route(self, inputs: object, *, always: bool = False) -> Any:
+        """As `predict`, with the gates' decision alone: no expert is loaded, and `label` is None."""
+        return _collect(inputs, self._answer(inputs, Question(always=always, labels=False)))
+
+    def evaluate(self, data: Mapping[str, object]) -> Evaluation:
+        """Answer each task's test data with no task label, and score the answers."""
+        return evaluate(self._loader, data, self._progress)
+
+    def tasks(self) -> list[TaskInfo]:
+        """The tasks, in the order in which they were learned."""
+        return self._store.read().infos()
+
+    def forget(self, task: str) -> Forgotten:
+        """Delete a task. The bank then answers as one that never had it."""
+        return self._store.forget(task)
+
+    def _answer(self, inputs: object, question: Question) -> Iterator[Prediction]:
+        manifest = self._loader.snapshot().manifest
+        if question.task is not None:
+            manifest.task(question.task)
+        total = None if self._progress is silent else count_inputs(inputs)
+        batches = in_batches(
+            self._loader,
+            find_inputs(inputs),
+            lambda done: self._progress("answering", done, total),
+            partial(answer, question=question),
+        )
+        return (prediction for batch in batches for prediction in batch)
+
+
+def _collect(inputs: object, predictions: Iterator[Prediction]) -> Prediction | list[Prediction]:
+    if not is_single(inputs):
+        return list(predictions)
+    (prediction,) = predictions
+    if prediction.error:
+        raise PictureError(f"{prediction.input}: {prediction.error}")
+    return prediction

@@ -1,0 +1,123 @@
+"""The commands that give a bank pictures to answer."""
+
+from typing import Annotated
+
+import typer
+
+from expertgate.cli.terminal import (
+    BankPath,
+    Device,
+    Json,
+    open_bank,
+    percent,
+    say,
+    say_skipped,
+    show,
+    show_json,
+    show_table,
+)
+from expertgate.errors import DataError
+from expertgate.results import Answer, Evaluation, Prediction, Scores
+from expertgate.store import Manifest, Store
+
+MOST_CONFUSIONS = 10
+
+Memory = Annotated[int, typer.Option(min=0, metavar="MB", help="The budget for loaded experts.")]
+
+
+def predict(
+    bank: BankPath,
+    inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Pictures, or folders of them.")],
+    as_json: Json = False,
+    task: Annotated[str | None, typer.Option(help="Skip the gates, and ask this task's expert.")] = None,
+    always: Annotated[bool, typer.Option("--always", help="Answer even when no task fits.")] = False,
+    threshold: Annotated[float | None, typer.Option(help="Also ask every expert whose gate is above this.")] = None,
+    memory: Memory = 1024,
+    device: Device = None,
+) -> None:
+    """Answer pictures, with no task label. The exit status is 1 if any could not be read."""
+    Store(bank).read_existing()
+    failed = False
+    with open_bank(bank, device, memory=memory) as opened:
+        for prediction in opened.stream(inputs, task=task, always=always, threshold=threshold):
+            failed |= prediction.error is not None
+            if as_json:
+                show_json(_fields(prediction, also=threshold is not None))
+            elif prediction.error:
+                say(f"error: {prediction.input}: {prediction.error}")
+            else:
+                show(f"{prediction.input}: {describe(prediction)}")
+    raise typer.Exit(int(failed))
+
+
+def describe(prediction: Prediction) -> str:
+    if prediction.task is None:
+        return "unknown"
+    answers = Answer(prediction.task, prediction.label, prediction.confidence), *prediction.also
+    return ", also ".join(f"{_name(answer.task, answer.label)} ({answer.confidence:.0%})" for answer in answers)
+
+
+def _name(task: str, label: str | None) -> str:
+    return task if label is None else f"{task} / {label}"
+
+
+def _fields(prediction: Prediction, also: bool) -> dict[str, object]:
+    left_out = {"also": not also, "error": prediction.error is None}
+    return {name: value for name, value in vars(prediction).items() if not left_out.get(name)}
+
+
+def evaluate(
+    bank: BankPath,
+    tests: Annotated[list[str], typer.Argument(metavar="TASK=DATA...", help="A task's name and its test data.")],
+    as_json: Json = False,
+    memory: Memory = 1024,
+    device: Device = None,
+) -> None:
+    """Measure routing and accuracy on pictures whose task and label are known."""
+    manifest, data = Store(bank).read_existing(), dict[str, str]()
+    for test in tests:
+        task, path = _split(test, manifest)
+        if data.setdefault(task, path) != path:
+            raise DataError(f"the task {task!r} is given twice. Give each task one folder or CSV.")
+    with open_bank(bank, device, memory=memory) as opened:
+        evaluation = opened.evaluate(data)
+    say_skipped(evaluation.skipped)
+    if as_json:
+        show_json(evaluation)
+    else:
+        _show_evaluation(evaluation)
+
+
+def _split(test: str, manifest: Manifest) -> tuple[str, str]:
+    """Both a name and a path may hold "=", so the longest name that the bank knows wins."""
+    splits = [(test[:at], test[at + 1 :]) for at, character in enumerate(test) if character == "="]
+    if not splits:
+        raise DataError(f"{test!r} does not say which task it is for. Write TASK=DATA, such as birds=photos/birds.")
+    task, path = next((split for split in reversed(splits) if manifest.find(split[0])), splits[0])
+    return manifest.task(task).name, path
+
+
+def _show_evaluation(evaluation: Evaluation) -> None:
+    def row(name: str, scores: Scores) -> list[object]:
+        return [name, scores.pictures, *map(percent, (scores.routing, scores.accuracy, scores.oracle, scores.unknown))]
+
+    rows = [*(row(name, scores) for name, scores in evaluation.tasks.items()), row("average", evaluation)]
+    show_table(["task", "pictures", "routing", "accuracy", "oracle", "unknown"], rows)
+    show()
+    show(f"Expected calibration error: {evaluation.calibration_error:.3f}")
+    misrouted = [
+        (task, chosen, number)
+        for task, routed in evaluation.routed.items()
+        for chosen, number in routed.items()
+        if chosen != task
+    ]
+    mistaken = [
+        (_name(found.task, found.label), _name(found.as_task, found.as_label), found.count)
+        for found in evaluation.confusions
+        if found.label is not None
+    ]
+    for header, confusions in (("task", "routed to"), misrouted), (("class", "taken for"), mistaken):
+        if confusions:
+            show()
+            commonest = sorted(confusions, key=lambda confusion: -confusion[2])[:MOST_CONFUSIONS]
+            show_table([*header, "pictures"], commonest, text_columns=2)

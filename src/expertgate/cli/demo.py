@@ -1,0 +1,50 @@
+"""The main job from end to end, on pictures that it draws."""
+
+from contextlib import ExitStack, chdir
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from expertgate import drawings
+from expertgate.cli.ask import describe
+from expertgate.cli.teach import show_learned
+from expertgate.cli.terminal import Device, open_bank, show
+from expertgate.errors import DataError
+
+LEARNED = ("shapes", "digits", "fabrics")
+STRANGER = "landscapes"
+
+
+def demo(
+    keep: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Leave the pictures and the bank in this new folder.")
+    ] = None,
+    device: Device = None,
+) -> None:
+    """Learn three drawn tasks in turn, answer mixed pictures, and turn a stranger away."""
+    with ExitStack() as stack:
+        if keep:
+            try:
+                keep.mkdir(parents=True)
+            except OSError as error:
+                raise DataError(f"cannot make the folder {keep}: {error.strerror}. Choose a new one.") from error
+        stack.enter_context(chdir(keep or stack.enter_context(TemporaryDirectory())))
+        bank = stack.enter_context(open_bank("bank", device))
+        for task in LEARNED:
+            drawings.save(task, Path("photos", task, "train"), per_class=20)
+            drawings.save(task, Path("photos", task, "test"), per_class=10, seed=1)
+            show(f"$ expertgate learn bank {task} photos/{task}")
+            show_learned(bank.learn(task, f"photos/{task}"))
+            show()
+        Path("new").mkdir()
+        for task in (*LEARNED, STRANGER):
+            for picture, label in drawings.draw(task, per_class=1, seed=2):
+                picture.save(f"new/{label}-{task}.png")
+        show(f"$ expertgate predict bank new    # New pictures with no task label. It was never taught {STRANGER}.")
+        for prediction in bank.stream("new"):
+            show(f"{prediction.input + ':':26} {describe(prediction)}")
+    if keep:
+        show()
+        show(f"The pictures and the bank are in {keep}.")

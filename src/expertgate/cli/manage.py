@@ -1,0 +1,50 @@
+"""The commands that list and delete tasks. They need no torch, so they start at once."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from expertgate.cli.terminal import BankPath, Json, percent, show, show_json, show_table
+from expertgate.errors import BankError
+from expertgate.store import Store
+
+
+def tasks(bank: BankPath, as_json: Json = False) -> None:
+    """List a bank's tasks."""
+    infos = Store(bank).read_existing().infos()
+    if as_json:
+        show_json(infos)
+        return
+    rows = [
+        (
+            task.name,
+            task.kind,
+            task.expert or "-",
+            task.source or "-",
+            len(task.classes) or "-",
+            task.examples,
+            percent(task.accuracy),
+            f"{task.bytes / 1e6:.1f} MB",
+        )
+        for task in infos
+    ]
+    show_table(["task", "kind", "expert", "source", "classes", "examples", "held back", "size"], rows, text_columns=4)
+
+
+def forget(
+    bank: BankPath,
+    task: Annotated[str, typer.Argument(metavar="TASK", help="The task's name.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Delete a task for good. The bank then answers as one that never had it."""
+    store = Store(bank)
+    name = store.read_existing().task(task).name
+    if not yes:
+        if not sys.stdin.isatty():
+            raise BankError(f"forgetting {name!r} cannot be undone, and there is no terminal to ask at. Add --yes.")
+        typer.confirm(f"Forget {name!r}? Only its data could bring it back.", abort=True, err=True)
+    forgotten = store.forget(name)
+    show(f"Forgot '{name}'.")
+    for descendant in forgotten.descendants:
+        show(f"The expert of '{descendant}' was started from it. It keeps working, with what it took from '{name}'.")

@@ -1,0 +1,89 @@
+"""Lines, tables, JSON and progress bars. Users' text is shown as text: never as markup or terminal codes."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+from rich.cells import cell_len
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from expertgate.results import Skipped
+
+if TYPE_CHECKING:
+    from expertgate.bank import Bank
+
+BankPath = Annotated[str, typer.Argument(metavar="BANK", help="The bank's folder.", show_default=False)]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps. By default, the best at hand.")]
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def show(line: str = "") -> None:
+    """Print a result."""
+    print(_plain(line), flush=True)
+
+
+def say(line: str) -> None:
+    """Print a message."""
+    print(_plain(line), file=sys.stderr, flush=True)
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(msgspec.to_builtins(value)), flush=True)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> None:
+    """The first `text_columns` are set to the left, the rest to the right. No name is ever cut short."""
+    cells = [[_plain(str(cell)) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        padded = [row[at] + gap if at < text_columns else gap + row[at] for at, gap in enumerate(gaps)]
+        show("  ".join(padded).rstrip())
+
+
+def say_skipped(skipped: Iterable[Skipped]) -> None:
+    for entry in skipped:
+        say(f"skipped {entry.input}: {entry.reason}")
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def count(number: int, one: str, many: str | None = None) -> str:
+    return f"{number} {one if number == 1 else many or one + 's'}"
+
+
+@contextmanager
+def open_bank(path: str, device: str | None, **options: int) -> Iterator["Bank"]:
+    """A bank that shows a progress bar on a terminal."""
+    from expertgate.bank import Bank
+
+    console = Console(stderr=True, soft_wrap=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    # Results may be lifted above the bar only when they are going to the same screen anyway.
+    bar = Progress(
+        *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty(), disable=not console.is_terminal
+    )
+    with bar:
+        stages = {"loading": bar.add_task("loading", total=None)}
+
+        def report(stage: str, done: int, total: int | None) -> None:
+            if stage not in stages:
+                bar.remove_task(stages.popitem()[1])
+                stages[stage] = bar.add_task(_plain(stage), total=total)
+            bar.update(stages[stage], completed=done, total=total)
+
+        yield Bank(path, device=device, progress=report, **options)
+
+
+def _plain(text: str) -> str:
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)

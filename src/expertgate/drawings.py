@@ -1,0 +1,87 @@
+"""Small made-up tasks, drawn on the spot, for the demo and for trying things out without any data."""
+
+import math
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from random import Random
+
+from PIL import Image, ImageDraw, ImageFont
+
+SIZE = 128
+_Colour = tuple[int, ...]
+
+
+def _colour(random: Random, low: int, high: int) -> _Colour:
+    return tuple(random.randint(low, high) for _ in range(3))
+
+
+def _canvas(colour: _Colour) -> tuple[Image.Image, ImageDraw.ImageDraw]:
+    picture = Image.new("RGB", (SIZE, SIZE), colour)
+    return picture, ImageDraw.Draw(picture)
+
+
+def _shape(label: str, random: Random) -> Image.Image:
+    picture, pen = _canvas(_colour(random, 215, 255))
+    x, y, radius, turn = random.uniform(54, 74), random.uniform(54, 74), random.uniform(32, 48), random.uniform(0, 7)
+    radii = {"circle": [1.0] * 60, "triangle": [1.0] * 3, "star": [1.0, 0.4] * 5}[label]
+    angles = [turn + math.tau * corner / len(radii) for corner in range(len(radii))]
+    corners = [(x + radius * r * math.cos(a), y + radius * r * math.sin(a)) for r, a in zip(radii, angles, strict=True)]
+    pen.polygon(corners, fill=_colour(random, 0, 170))
+    return picture
+
+
+def _digit(label: str, random: Random) -> Image.Image:
+    picture, pen = _canvas(_colour(random, 0, 50))
+    font = ImageFont.load_default(random.randint(75, 110))
+    pen.text((random.uniform(54, 74), random.uniform(56, 72)), label, _colour(random, 170, 255), font, anchor="mm")
+    return picture.rotate(random.uniform(-15, 15), Image.Resampling.BICUBIC, fillcolor=picture.getpixel((0, 0)))
+
+
+def _fabric(label: str, random: Random) -> Image.Image:
+    picture, pen = _canvas(_colour(random, 150, 240))
+    ink, step = _colour(random, 10, 110), random.randint(12, 22)
+    starts = range(-random.randrange(step), SIZE, step)
+    for x in starts:
+        if label == "dots":
+            for y in starts:
+                pen.circle((x, y), step / 4, ink)
+        else:
+            pen.line([(x, 0), (x, SIZE)], ink, step // 3)
+        if label == "checks":
+            pen.line([(0, x), (SIZE, x)], ink, step // 3)
+    return picture
+
+
+def _landscape(label: str, random: Random) -> Image.Image:
+    picture, pen = _canvas((20, 25, 70) if label == "night" else (135, 195, 245))
+    pen.circle((random.uniform(20, 108), random.uniform(15, 35)), 10, (250, 235, 150))
+    for level, ground in (60, (110, 115, 130)), (85, (50, 130, 60)):
+        ridge = [(x, level + random.uniform(-15, 15)) for x in range(0, SIZE + 1, 16)]
+        pen.polygon([*ridge, (SIZE, SIZE), (0, SIZE)], ground)
+    return picture
+
+
+_TASKS: dict[str, tuple[Callable[[str, Random], Image.Image], tuple[str, ...]]] = {
+    "shapes": (_shape, ("circle", "star", "triangle")),
+    "digits": (_digit, ("2", "4", "7")),
+    "fabrics": (_fabric, ("checks", "dots", "stripes")),
+    "landscapes": (_landscape, ("day", "night")),
+}
+TASKS = tuple(_TASKS)
+
+
+def draw(task: str, per_class: int, seed: int = 0) -> Iterator[tuple[Image.Image, str]]:
+    """(picture, label) pairs of one of `TASKS`. Another seed gives other pictures."""
+    painter, labels = _TASKS[task]
+    for label in labels:
+        random = Random(f"{task} {label} {seed}")
+        for _ in range(per_class):
+            yield painter(label, random), label
+
+
+def save(task: str, folder: Path, per_class: int, seed: int = 0) -> Path:
+    """Write the pictures into `folder`, with a folder for each class."""
+    for number, (picture, label) in enumerate(draw(task, per_class, seed)):
+        (folder / label).mkdir(parents=True, exist_ok=True)
+        picture.save(folder / label / f"{number % per_class:03}.png")
+    return folder

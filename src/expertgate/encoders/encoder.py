@@ -1,0 +1,70 @@
+"""Pictures to features, once, for every gate and expert."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from expertgate.devices import has_fast_bfloat16, map_pieces
+from expertgate.encoders.backbones import Blocks, build_backbone
+from expertgate.encoders.pooling import POOLINGS
+from expertgate.errors import EncoderError
+from expertgate.store import EncoderSpec
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A batch on the CPU, as gates and experts see it."""
+
+    features: Tensor
+    """(pictures, features), float32."""
+    pixels: Tensor
+    """(pictures, 3, size, size), uint8."""
+    trunk: Tensor
+    """(pictures, tokens, channels): the input of a vision transformer's last blocks. Empty unless it was asked for."""
+
+    def __getitem__(self, rows: Tensor) -> "Encoded":
+        return Encoded(self.features[rows], self.pixels[rows], self.trunk[rows])
+
+
+class Encoder:
+    def __init__(self, spec: EncoderSpec, weights: bytes, device: torch.device) -> None:
+        self.spec = spec
+        self.device = device
+        backbone = build_backbone(spec, weights)
+        self.dtype = torch.bfloat16 if isinstance(backbone, Blocks) and has_fast_bfloat16(device) else torch.float32
+        self.backbone = backbone.to(device, self.dtype)
+        self._widths: list[int] = []
+
+    @property
+    def views(self) -> tuple[slice, ...]:
+        """Three ways to look at the features: all of them, the deeper ones, and the deepest."""
+        if not self._widths:
+            self.encode(torch.zeros(1, 3, self.spec.size, self.spec.size, dtype=torch.uint8))
+        return tuple(slice(sum(self._widths[:group]), None) for group in range(3))
+
+    def normalise(self, pixels: Tensor) -> Tensor:
+        mean, std = torch.tensor([self.spec.mean, self.spec.std], device=self.device)[..., None, None]
+        return (pixels.to(self.device) / 255).sub(mean).div(std)
+
+    def encode(self, pixels: Tensor, *, trunk: bool = False) -> Encoded:
+        """Encode uint8 pictures (pictures, 3, size, size)."""
+        try:
+            features, trunks = zip(*map_pieces(partial(self._encode, trunk=trunk), pixels, self.dtype), strict=True)
+        except (RuntimeError, AssertionError) as error:
+            raise EncoderError(
+                f"{self.spec.model} cannot run at {self.spec.size} px on {self.device} "
+                f"({str(error).partition(chr(10))[0][:120]}). Try another size, encoder or device."
+            ) from error
+        encoded = Encoded(torch.cat(features), pixels, torch.cat(trunks))
+        if not encoded.features.isfinite().all():
+            raise EncoderError(f"{self.spec.model} gives features that are not numbers. Check its weights.")
+        return encoded
+
+    def _encode(self, pixels: Tensor, trunk: bool) -> tuple[Tensor, Tensor]:
+        depths = self.backbone(self.normalise(pixels).to(self.dtype))
+        groups = POOLINGS[self.spec.pooling](depths)
+        self._widths = [group.shape[1] for group in groups]
+        kept = depths.trunk if trunk and depths.trunk is not None else torch.empty(len(pixels), 0)
+        return torch.cat(groups, dim=1).cpu(), kept.cpu()

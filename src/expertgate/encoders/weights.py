@@ -1,0 +1,106 @@
+"""From what the user calls an encoder to its weights, and to the record that lets a bank find them again."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import msgspec
+import timm
+
+from expertgate.errors import EncoderError
+from expertgate.store import EncoderSpec, Part
+from expertgate.store.manifest import MAX_SIZE
+
+DEFAULT = "vit_small_patch14_reg4_dinov2.lvd142m"
+RESNET = "resnet18.a1_in1k"
+MIN_SIZE = 32
+_FILE = "model.safetensors"
+
+
+class _HubConfig(msgspec.Struct):
+    architecture: str
+
+
+def resolve(choice: str) -> tuple[EncoderSpec, bytes]:
+    """The record and the weights for NAME (`light` or a timm model), FILE or NAME=FILE. @SIZE may follow each."""
+    size = None
+    if sized := re.fullmatch(r"(.+)@(\d{1,9})", choice):
+        choice, size = sized[1], int(sized[2])
+        if not MIN_SIZE <= size <= MAX_SIZE:
+            raise EncoderError(f"an encoder's size runs from {MIN_SIZE} to {MAX_SIZE} px, not {size}. Try @224.")
+    name, file = _name_and_file(choice)
+    light = name == "light"
+    config = _config(RESNET if light else name.removeprefix("hf-hub:").removeprefix("timm/"))
+    model = config.architecture + (f".{config.tag}" if config.tag else "")
+    revision = None
+    if file is None:
+        file = _fetch(model, None)
+        revision = file.parent.name
+    weights = _read(file)
+    # DINOv2's own 518 px costs 7 times as much as 224, which it also handles well.
+    size = size or (64 if light else 224 if "dinov2" in model else config.input_size[-1])
+    pooling: Any = "light" if light else "layered"
+    return EncoderSpec(model, Part.of(weights), revision, pooling, size, config.mean, config.std), weights
+
+
+def download(spec: EncoderSpec) -> bytes:
+    """The very weights that a bank was learned with, from the hub's cache or else from the hub."""
+    file = _fetch(spec.model, spec.revision)
+    weights = _read(file)
+    if Part.of(weights) != spec.weights:
+        raise EncoderError(
+            f"{file} does not hold the weights that this bank was learned with (SHA-256 {spec.weights.sha256}). "
+            "Delete that file and the one it links to, so that it is downloaded again."
+        )
+    return weights
+
+
+def _name_and_file(choice: str) -> tuple[str, Path | None]:
+    if (named := re.fullmatch(r"([\w./-]+)=(.+)", choice)) and not Path(choice).exists():
+        return named[1], Path(named[2]).expanduser()
+    file = Path(choice).expanduser()
+    if file.suffix in (".pt", ".pth", ".bin", ".ckpt"):
+        raise EncoderError(f"{file} is a pickle, which can run code. Save the weights as .safetensors instead.")
+    if file.suffix != ".safetensors":
+        return choice, None
+    if timm.is_model(file.stem):
+        return file.stem, file
+    if (config := file.with_name("config.json")).is_file():
+        try:
+            return msgspec.json.decode(_read(config), type=_HubConfig).architecture, file
+        except msgspec.DecodeError as error:
+            raise EncoderError(f"{config} does not name a timm architecture. Use --encoder NAME={file}.") from error
+    return DEFAULT, file
+
+
+def _config(model: str) -> Any:
+    try:
+        return timm.models.get_pretrained_cfg(model, allow_unregistered=False)
+    except RuntimeError as error:
+        raise EncoderError(
+            f"timm has no model {model!r}. Use 'light', a name from timm.list_pretrained(), or a .safetensors file."
+        ) from error
+
+
+def _fetch(model: str, revision: str | None) -> Path:
+    config = _config(model)
+    if not config.hf_hub_id:
+        raise EncoderError(f"{model} has no weights on the model hub. Use --encoder {model}=FILE.safetensors.")
+    try:
+        cached = huggingface_hub.try_to_load_from_cache(config.hf_hub_id, _FILE, revision=revision)
+        if isinstance(cached, str):
+            return Path(cached)
+        return Path(huggingface_hub.hf_hub_download(config.hf_hub_id, _FILE, revision=revision))
+    except Exception as error:  # The hub's client lets through the errors of whichever HTTP library it uses.
+        raise EncoderError(
+            f"cannot download {config.hf_hub_id} from the model hub ({type(error).__name__}). "
+            "Check the connection, or give a new bank a local file with --encoder NAME=FILE.safetensors."
+        ) from error
+
+
+def _read(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except OSError as error:
+        raise EncoderError(f"cannot read the encoder's file {file}: {error.strerror}. Check the path.") from error

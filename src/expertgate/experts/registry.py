@@ -1,0 +1,32 @@
+"""The types of expert, by the names that banks store."""
+
+from importlib.metadata import entry_points
+
+from expertgate.errors import BankError
+from expertgate.experts.linear import LinearExpert
+from expertgate.experts.protocol import Expert
+
+_BUILT_IN: dict[str, type[Expert]] = {"linear": LinearExpert}
+_registered: dict[str, type[Expert]] = {}
+
+
+def register_expert(name: str, expert: type[Expert]) -> None:
+    """Let banks in this process learn and load experts of this type, as `Bank.learn(..., expert=name)`."""
+    if name in _BUILT_IN:
+        raise BankError(f"{name!r} is a built-in type of expert. Register yours under another name.")
+    _registered[name] = expert
+
+
+def expert_type(name: str) -> type[Expert]:
+    if name in _BUILT_IN:
+        return _BUILT_IN[name]
+    if name not in _registered:
+        # Every installed plug-in is loaded, not the one named: a bank must not choose what is imported.
+        for entry in entry_points(group="expertgate.experts"):
+            _registered.setdefault(entry.name, entry.load())
+    if name not in _registered:
+        raise BankError(
+            f"no expert of the type {name!r} is registered. Call register_expert first, install the package that "
+            f"brings it, or choose from: {', '.join([*_BUILT_IN, *_registered])}."
+        )
+    return _registered[name]

@@ -1,0 +1,35 @@
+"""What every type of gate does."""
+
+from collections.abc import Sequence
+from typing import Protocol, Self
+
+from torch import Tensor
+
+from expertgate.encoders import Encoder
+from expertgate.gaussians import Statistics
+from expertgate.lesson import Lesson
+from expertgate.state import State
+
+
+class Router(Protocol):
+    """All the gates of a bank, joined. It is worked out from the gates alone, and never stored."""
+
+    priors: Tensor
+    """(tasks,): how likely each task is taken to be before a picture is seen, up to a common factor."""
+
+    def probabilities(self, features: Tensor) -> Tensor:
+        """(pictures, tasks); each row sums to 1."""
+
+
+class Gate(Protocol):
+    def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None: ...
+
+    @classmethod
+    def fit(cls, lesson: Lesson, previous: State | None) -> State:
+        """Learn from one task alone. `previous` is the gate's state so far, when the task is being taught more."""
+
+    def accepts(self, features: Tensor) -> Tensor:
+        """(pictures,), bool: whether each picture is like the task at all."""
+
+    @classmethod
+    def router(cls, gates: Sequence[Self]) -> Router: ...

@@ -1,0 +1,66 @@
+"""What a bank remembers of a task's features. Two sets of examples combine from their statistics alone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import torch
+from torch import Tensor
+
+RANK = 256
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Class means, and the scatter about them: sum (x - mean)(x - mean)' = factor' factor + diag(remainder)."""
+
+    counts: Tensor
+    """(classes,)"""
+    means: Tensor
+    """(classes, features)"""
+    factor: Tensor
+    """(rank, features). After `cut`, the strongest direction comes first."""
+    remainder: Tensor
+    """(features,)"""
+
+    @classmethod
+    def of(cls, features: Tensor, labels: Tensor, classes: int) -> Self:
+        counts = torch.bincount(labels, minlength=classes)
+        sums = features.new_zeros(classes, features.shape[1]).index_add(0, labels, features)
+        means = sums / counts.clamp(min=1)[:, None]
+        return cls(counts, means, features - means[labels], features.new_zeros(features.shape[1]))
+
+    def __add__(self, other: "Statistics") -> "Statistics":
+        """The statistics of both sets of examples together, exactly (Chan's update)."""
+        counts = self.counts + other.counts
+        share = (other.counts / counts.clamp(min=1))[:, None]
+        shift = other.means - self.means
+        between = (shift * (self.counts[:, None] * share).sqrt())[(self.counts > 0) & (other.counts > 0)]
+        factor = torch.cat([self.factor.float(), other.factor.float(), between])
+        return Statistics(counts, self.means + share * shift, factor, self.remainder + other.remainder)
+
+    def cut(self, rank: int = RANK) -> "Statistics":
+        """Keep the `rank` strongest directions of the scatter, and only the diagonal of the rest."""
+        factor = self.factor.float()
+        if len(factor) <= factor.shape[1]:
+            kept = torch.linalg.eigh(factor @ factor.T).eigenvectors.T.flip(0)[:rank] @ factor
+        else:
+            strengths, directions = torch.linalg.eigh(factor.T @ factor)
+            kept = (directions * strengths.clamp(min=0).sqrt()).T.flip(0)[:rank]
+        lost = (factor.square().sum(0) - kept.square().sum(0)).clamp(min=0)
+        return replace(self, factor=kept, remainder=self.remainder + lost)
+
+    def renumber(self, numbers: Tensor, classes: int) -> "Statistics":
+        """The same statistics among `classes` classes, where class i has become class `numbers[i]`."""
+        return replace(
+            self,
+            counts=self.counts.new_zeros(classes).index_copy(0, numbers, self.counts),
+            means=self.means.new_zeros(classes, self.means.shape[1]).index_copy(0, numbers, self.means),
+        )
+
+    def state(self) -> dict[str, Tensor]:
+        return {"counts": self.counts, "means": self.means, "factor": self.factor.half(), "remainder": self.remainder}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Tensor]) -> Self:
+        return cls(state["counts"], state["means"], state["factor"], state["remainder"])

@@ -1,0 +1,147 @@
+"""A task's examples after their one pass through the encoder: all that a gate or an expert learns from."""
+
+from array import array
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from operator import add
+
+import torch
+from torch import Tensor
+
+from expertgate.batches import decode_items
+from expertgate.encoders import Encoder
+from expertgate.errors import DataError
+from expertgate.gaussians import Statistics, Trials
+from expertgate.inputs import Examples
+from expertgate.progress import Progress, silent
+from expertgate.results import Skipped
+from expertgate.spool import Spool
+
+FOLDS = 5
+MIN_HELD_BACK = 5
+MAX_CLASSES = 10_000
+_MOST_HELD_BACK = 1000  # In one fold. More would calibrate no better.
+_WORKING_RANK = 1024
+
+
+@dataclass(frozen=True)
+class Fold:
+    """The rows that are held back, the rest, and the statistics of the rest."""
+
+    held_back: Tensor
+    rest: Tensor
+    statistics: Statistics
+
+
+@dataclass
+class Lesson:
+    encoder: Encoder
+    classes: tuple[str, ...]
+    """Empty in a route bank, where every label is 0."""
+    labels: Tensor
+    """(examples,): positions in `classes`."""
+    features: Spool
+    pixels: Spool
+    trunk: Spool
+    """`pixels` and `trunk` are filled only for an expert that needs them."""
+    prior: Statistics | None = None
+    """What the task knew before, when it is being taught more."""
+    skipped: list[Skipped] = field(default_factory=list)
+    seed: int = 0
+    progress: Progress = silent
+
+    @cached_property
+    def statistics(self) -> Statistics:
+        """Of all the examples, earlier ones included."""
+        return reduce(add, self._by_fold.values()).cut()
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        """Up to five ways to hold examples back. Earlier examples, and a class's only one, are never held back."""
+        folds = []
+        for number in sorted(self._by_fold.keys() - {-1}):
+            held = self._fold_numbers == number
+            rest = reduce(add, (part for other, part in self._by_fold.items() if other != number)).cut()
+            rows = held.nonzero()[:, 0]
+            folds.append(Fold(rows[:: -(-len(rows) // _MOST_HELD_BACK)], (~held).nonzero()[:, 0], rest))
+        return folds
+
+    @cached_property
+    def trials(self) -> Trials | None:
+        """None if nothing can be held back, which happens only when single examples of new classes are added."""
+        if not self.folds:
+            return None
+        folds = ((fold.statistics, self.features[fold.held_back], self.labels[fold.held_back]) for fold in self.folds)
+        return Trials.run(folds, self.encoder.views)
+
+    @cached_property
+    def _fold_numbers(self) -> Tensor:
+        # Neighbouring files are often near copies (a burst, a video), so each fold takes a run of them.
+        numbers = torch.full_like(self.labels, -1)
+        for label, rows in self._rows_by_class():
+            if len(rows) > 1 or (self.prior is not None and self.prior.counts[label] > 0):
+                numbers[rows] = (torch.arange(len(rows)) * FOLDS // len(rows) + label) % FOLDS
+        return numbers
+
+    def _rows_by_class(self) -> Iterator[tuple[int, Tensor]]:
+        return enumerate(self.labels.argsort(stable=True).split(torch.bincount(self.labels).tolist()))
+
+    @cached_property
+    def _by_fold(self) -> dict[int, Statistics]:
+        parts = {} if self.prior is None else {-1: self.prior}
+        for number in self._fold_numbers.unique().tolist():
+            for rows in (self._fold_numbers == number).nonzero()[:, 0].split(_WORKING_RANK):
+                part = Statistics.of(self.features[rows], self.labels[rows], len(self.classes) or 1)
+                part = parts[number] + part if number in parts else part
+                parts[number] = part.cut(_WORKING_RANK) if len(part.factor) > _WORKING_RANK else part
+        return parts
+
+
+def read_lesson(
+    examples: Examples,
+    encoder: Encoder,
+    progress: Progress,
+    *,
+    keep: Collection[str] = (),
+    known: tuple[str, ...] = (),
+    prior: Statistics | None = None,
+) -> Lesson:
+    """Encode `examples`. `known` and `prior` are the classes and statistics that they add to. Raises `DataError`."""
+    classes = tuple(dict.fromkeys(known + examples.classes))
+    if len(classes) > MAX_CLASSES:
+        raise DataError(f"{examples.origin} has {len(classes)} classes, and a task holds {MAX_CLASSES}. Split it up.")
+    numbers: dict[str | None, int] = {name: number for number, name in enumerate(classes)} or {None: 0}
+    features, pixels, trunk = Spool(), Spool(), Spool()
+    labels, skipped = array("q"), []
+    for batch in decode_items(examples, encoder.spec.size, lambda done: progress("encoding", done, len(examples))):
+        skipped += batch.skipped
+        if batch.items:
+            labels.extend(numbers[item.label] for item in batch.items)
+            encoded = encoder.encode(batch.pixels, trunk="trunk" in keep)
+            features.append(encoded.features)
+            if "pixels" in keep:
+                pixels.append(encoded.pixels)
+            if "trunk" in keep:
+                trunk.append(encoded.trunk)
+    if not labels:
+        raise DataError(f"{examples.origin} holds no readable picture. {skipped[0].input}: {skipped[0].reason}")
+    if prior is not None:
+        prior = prior.renumber(torch.arange(len(prior.counts)), len(numbers))
+    lesson = Lesson(encoder, classes, torch.tensor(labels), features, pixels, trunk, prior, skipped, progress=progress)
+    _check_enough(lesson, examples)
+    return lesson
+
+
+def _check_enough(lesson: Lesson, examples: Examples) -> None:
+    counts = torch.bincount(lesson.labels, minlength=len(lesson.classes))
+    if lesson.prior is not None:
+        counts += lesson.prior.counts
+    if empty := [name for name, count in zip(lesson.classes, counts.tolist(), strict=False) if not count]:
+        raise DataError(f"the class {empty[0]!r} in {examples.origin} has no readable picture. Add some, or remove it.")
+    if counts[counts > 1].sum() < MIN_HELD_BACK:
+        grouped = " in classes that have two or more" if lesson.classes else ""
+        raise DataError(
+            f"{examples.origin} has too few pictures to tell how the task varies, and so what is unknown. "
+            f"Give at least {MIN_HELD_BACK}{grouped}."
+        )

@@ -1,0 +1,114 @@
+"""A bank at one moment, in memory: its encoder and gates, and as many experts as the budget holds."""
+
+import logging
+from collections import OrderedDict
+from functools import cached_property
+from threading import Lock
+
+import torch
+
+from expertgate.encoders import Encoder, download
+from expertgate.errors import BankError
+from expertgate.experts import Expert, expert_type
+from expertgate.gates import Gate, Router, gate_type
+from expertgate.gaussians import Statistics
+from expertgate.state import State, unpack
+from expertgate.store import Manifest, Part, Setup, Store, TaskRecord
+
+logger = logging.getLogger(__name__)
+
+
+class Loader:
+    """Makes parts from a store's files, and keeps them while they are of use. Threads may share it."""
+
+    def __init__(self, store: Store, device: torch.device, memory: int) -> None:
+        self.store = store
+        self.device = device
+        self._memory = memory
+        self._lock = Lock()
+        self._encoder: Encoder | None = None
+        self._experts: OrderedDict[TaskRecord, Expert] = OrderedDict()
+        self._gates: dict[TaskRecord, Gate] = {}
+        self._latest: Snapshot | None = None
+
+    def snapshot(self) -> "Snapshot":
+        """The bank as it is on disk now. Raises `BankError` if it has no tasks."""
+        manifest = self.store.read_existing()
+        with self._lock:
+            if self._latest is None or self._latest.manifest != manifest:
+                self._latest = None
+                current = set(manifest.tasks)
+                self._gates = {task: gate for task, gate in self._gates.items() if task in current}
+                self._experts = OrderedDict(pair for pair in self._experts.items() if pair[0] in current)
+                self._latest = Snapshot(self, manifest)
+            return self._latest
+
+    def encoder(self, setup: Setup, weights: bytes | None = None) -> Encoder:
+        spec, encoder = setup.encoder, self._encoder
+        if encoder is None or encoder.spec != spec:
+            weights = weights or (download(spec) if spec.revision else self.store.load(spec.weights, "the encoder"))
+            encoder = self._encoder = Encoder(spec, weights, self.device)
+        return encoder
+
+    def state(self, task: TaskRecord, part: Part) -> State:
+        return unpack(self.store.load(part, f"the task {task.name!r}"))
+
+    def statistics(self, task: TaskRecord) -> Statistics:
+        return Statistics.from_state(self.state(task, task.statistics))
+
+    def gate(self, setup: Setup, task: TaskRecord) -> Gate:
+        if (gate := self._gates.get(task)) is None:
+            gate = gate_type(setup.gate)(self.state(task, task.gate), self.statistics(task), self.encoder(setup))
+            self._gates[task] = gate
+        return gate
+
+    def holds(self, task: TaskRecord) -> bool:
+        return task in self._experts
+
+    def fits(self, tasks: tuple[TaskRecord, ...]) -> bool:
+        return sum(map(_footprint, tasks)) <= self._memory
+
+    def expert(self, setup: Setup, task: TaskRecord) -> Expert:
+        """The task's expert. Room is made before it loads, by dropping those that have waited longest."""
+        assert task.expert and task.expert_type
+        with self._lock:
+            if task not in self._experts:
+                while self._experts and not self.fits((*self._experts, task)):
+                    self._experts.popitem(last=False)
+                logger.debug("loading the expert of %r", task.name)
+                make = expert_type(task.expert_type)
+                self._experts[task] = make(self.state(task, task.expert), self.statistics(task), self.encoder(setup))
+            self._experts.move_to_end(task)
+            return self._experts[task]
+
+
+def _footprint(task: TaskRecord) -> int:
+    # Weights are stored in half precision and run in single. Statistics become a few discriminants, in double.
+    return 2 * (task.expert.size if task.expert else 0) + 8 * task.statistics.size
+
+
+class Snapshot:
+    """One manifest's parts, each loaded when it is first asked for."""
+
+    def __init__(self, loader: Loader, manifest: Manifest) -> None:
+        if manifest.setup is None:
+            raise BankError(f"{loader.store.name} has no tasks. Teach it one with `learn`.")
+        self.loader = loader
+        self.manifest = manifest
+        self.setup = manifest.setup
+        self.tasks = manifest.tasks
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.loader.encoder(self.setup)
+
+    @cached_property
+    def gates(self) -> list[Gate]:
+        return [self.loader.gate(self.setup, task) for task in self.tasks]
+
+    @cached_property
+    def router(self) -> Router:
+        return gate_type(self.setup.gate).router(self.gates)
+
+    def expert(self, task: TaskRecord) -> Expert:
+        return self.loader.expert(self.setup, task)

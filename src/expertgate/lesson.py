@@ -22,6 +22,7 @@ FOLDS = 5
 MIN_HELD_BACK = 5
 MAX_CLASSES = 10_000
 _MOST_HELD_BACK = 1000  # In one fold. More would calibrate no better.
+_RUN = 6
 _WORKING_RANK = 1024
 
 
@@ -51,6 +52,12 @@ class Lesson:
     seed: int = 0
     progress: Progress = silent
 
+    @property
+    def prior_share(self) -> float:
+        """The earlier examples' share of all. Earlier trials count by it, as they tried a task that knew less."""
+        earlier = 0 if self.prior is None else int(self.prior.counts.sum())
+        return earlier / (earlier + len(self.labels))
+
     @cached_property
     def statistics(self) -> Statistics:
         """Of all the examples, earlier ones included."""
@@ -77,11 +84,13 @@ class Lesson:
 
     @cached_property
     def _fold_numbers(self) -> Tensor:
-        # Neighbouring files are often near copies (a burst, a video), so each fold takes a run of them.
+        # Neighbouring files are often near copies (a burst, a video), so folds take them in runs. The runs are short,
+        # or a fold could hold back a whole subject, which would make strangers look ordinary.
         numbers = torch.full_like(self.labels, -1)
         for label, rows in self._rows_by_class():
             if len(rows) > 1 or (self.prior is not None and self.prior.counts[label] > 0):
-                numbers[rows] = (torch.arange(len(rows)) * FOLDS // len(rows) + label) % FOLDS
+                runs = max(FOLDS, len(rows) // _RUN)
+                numbers[rows] = (torch.arange(len(rows)) * runs // len(rows) + label) % FOLDS
         return numbers
 
     def _rows_by_class(self) -> Iterator[tuple[int, Tensor]]:

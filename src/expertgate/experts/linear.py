@@ -32,7 +32,7 @@ class LinearExpert(Expert):
         state = dict(previous or {})
         if trials := lesson.trials:
             new = {"losses": trials.losses, "hits": trials.hits, "tried": torch.tensor(len(trials.labels))}
-            state = {name: state.get(name, 0) + tensor for name, tensor in new.items()}
+            state = {name: lesson.prior_share * state.get(name, 0) + tensor for name, tensor in new.items()}
         votes = _votes(choose_sharpness(state["losses"])[0])
         return Fit(state, min(1.0, float(votes @ state["hits"] / state["tried"])))
 

@@ -35,7 +35,7 @@ class GaussianGate:
         earlier = [previous] if previous else []
         losses = trials.losses[[LENSES.index(WIDE), LENSES.index(CLOSE)]]
         return {
-            "losses": sum((state["losses"] for state in earlier), losses),
+            "losses": sum((lesson.prior_share * state["losses"] for state in earlier), losses),
             **held_back_state(trials.nearest[LENSES.index(NOVELTY)], trials.labels, *earlier),
         }
 

@@ -23,12 +23,24 @@ def held_back_state(log_errors: Tensor, labels: Tensor, *earlier: State) -> dict
 
 def log_error_limit(state: State) -> float:
     """The log error under which 98% of the task's own pictures are expected to stay, every class counting the same."""
-    errors, order = state["held_back.log_errors"].sort()
-    weights = class_weights(state["held_back.labels"])[order]
-    limit = float(errors[weights.cumsum(0) >= ACCEPTED][0])
-    if (count := len(errors)) < 1 / (1 - ACCEPTED):
-        # Too few to show that quantile, so reach for it with a normal prediction bound. 2.05 + 3.5 / (n - 2) is close
-        # to the 98% point of Student's t with n - 1 degrees of freedom.
-        reach = (2.05 + 3.5 / max(count - 2, 0.25)) * (1 + 1 / count) ** 0.5
-        limit = max(limit, float(errors.mean() + reach * errors.std()))
-    return limit + 1e-3  # Copies of one picture have no spread at all, and must still be accepted after rounding.
+    errors, labels = state["held_back.log_errors"], state["held_back.labels"]
+    ordered, order = errors.sort()
+    observed = ordered[class_weights(labels)[order].cumsum(0) >= ACCEPTED][0]
+    # Copies of one picture have no spread at all, and must still be accepted after rounding.
+    return max(float(observed), _predicted_limit(errors, labels)) + 1e-3
+
+
+def _predicted_limit(errors: Tensor, labels: Tensor) -> float:
+    """A few examples cannot show a class's tail. So give each class a normal curve about its own mean, as wide as
+    all the classes together suggest, and take the quantile of the mixture."""
+    _, labels, counts = labels.unique(return_inverse=True, return_counts=True)
+    means = torch.zeros(len(counts)).index_add(0, labels, errors) / counts
+    freedom = max(len(errors) - len(counts), 1)
+    spread = ((errors - means[labels]).square().sum() / freedom).sqrt()
+    student = 1 + 1.7 / max(freedom - 1, 0.25)  # Close to the ratio of Student's 98% point to the normal one.
+    # A rare class that lies far above the rest is one that the gate has hardly learned, and its errors vary more.
+    excess = (means - errors.mean()).clamp(min=0) / counts.sqrt()
+    widths = student * (spread**2 * (1 + 1 / counts) + excess**2).sqrt() + 1e-6
+    limits = torch.linspace(float(means.min()), float((means + 3 * widths).max()), 1000)
+    accepted = torch.special.ndtr((limits[:, None] - means) / widths).mean(dim=1)
+    return float(limits[int((accepted < ACCEPTED).sum().clamp(max=len(limits) - 1))])

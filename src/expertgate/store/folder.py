@@ -70,11 +70,13 @@ class Store:
             self.path.mkdir(parents=True, exist_ok=True)
             with FileLock(self._lock):
                 manifest = change(self.read())
+                if not self._manifest.exists():
+                    self._publish(Manifest())  # From here on, parts with no manifest mean that it was lost.
                 self._parts.mkdir(exist_ok=True)
                 try:
                     for content in contents:
                         _write(self._file(Part.of(content)), content)
-                    _write(self._manifest, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+                    self._publish(manifest)
                 finally:
                     self._sweep()
         except OSError as error:
@@ -95,11 +97,17 @@ class Store:
         """A folder with no manifest may become a bank if it is empty, or holds what a killed first `learn` left."""
         if not self.path.exists():
             return
-        ours = {self._manifest, self._manifest.with_suffix(".tmp"), self._lock, self._parts}
-        strangers = [entry for entry in self.path.iterdir() if entry not in ours and not entry.name.startswith(".")]
-        parts = list(self._parts.iterdir()) if self._parts.exists() else []
-        if strangers or not all(_OUR_FILE.fullmatch(part.name) for part in parts):
-            raise BankError(f"{self.name} is not a bank, and holds other files. Choose a new or empty folder.")
+        names = {entry.name for entry in self.path.iterdir() if not entry.name.startswith(".")}
+        if self._manifest.name in names or names <= {self._lock.name, "bank.tmp"}:
+            return
+        if any(_OUR_FILE.fullmatch(part.name) for part in self._parts.glob("*")):
+            raise BankError(
+                f"{self._manifest} is missing, though the bank's parts are there. Restore it from a backup."
+            )
+        raise BankError(f"{self.name} is not a bank, and holds other files. Choose a new or empty folder.")
+
+    def _publish(self, manifest: Manifest) -> None:
+        _write(self._manifest, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
     def _sweep(self) -> None:
         """Delete the parts that the manifest on disk does not name: forgotten ones, and those of a failed write."""

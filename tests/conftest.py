@@ -1,0 +1,73 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+from expertgate import Bank, drawings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+LEARNED = ("shapes", "digits", "fabrics")
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory):
+    """photos/TASK/{train,test}/CLASS/, for the learned tasks and for landscapes."""
+    folder = tmp_path_factory.mktemp("photos")
+    for task in drawings.TASKS:
+        drawings.save(task, folder / task / "train", per_class=20)
+        drawings.save(task, folder / task / "test", per_class=8, seed=1)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def mixed(photos):
+    return [path for task in drawings.TASKS for path in sorted((photos / task / "test").glob("*/*"))]
+
+
+def _teach(path, photos, **options):
+    bank = Bank(path)
+    for task in LEARNED:
+        bank.learn(task, photos / task, **options)
+    return bank
+
+
+@pytest.fixture(scope="session")
+def default_bank(tmp_path_factory, photos):
+    """Three tasks at default settings. It is shared: do not change it."""
+    return _teach(tmp_path_factory.mktemp("default") / "bank", photos)
+
+
+@pytest.fixture(scope="session")
+def _light_bank(tmp_path_factory, photos):
+    return _teach(tmp_path_factory.mktemp("light") / "bank", photos, encoder="light")
+
+
+@pytest.fixture
+def bank(_light_bank, tmp_path):
+    """Three tasks on the light encoder, in a copy of the test's own."""
+    return Bank(shutil.copytree(_light_bank.path, tmp_path / "bank"))
+
+
+@pytest.fixture
+def files():
+    """The content of every file in a folder."""
+    return lambda folder: {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run the command in this process, which spares each test the import of torch."""
+    from expertgate.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["expertgate", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return subprocess.CompletedProcess(arguments, ended.value.code or 0, *capsys.readouterr())
+
+    return run

@@ -1,0 +1,131 @@
+"""The four rules that always hold (docs/architecture.md)."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import textwrap
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors import safe_open
+
+from expertgate import Bank, drawings
+
+
+def test_learning_changes_no_other_task_and_needs_none_of_their_data(tmp_path, files, mixed):
+    bank = Bank(tmp_path / "bank")
+    bank.learn("shapes", drawings.save("shapes", tmp_path / "shapes", 10), encoder="light")
+    shutil.rmtree(tmp_path / "shapes")
+    parts, answers = files(bank.path / "parts"), bank.predict(mixed, task="shapes")
+
+    bank.learn("digits", drawings.draw("digits", 10))
+    bank.learn("digits", drawings.draw("digits", 10, seed=5), add=True)
+
+    assert parts.items() < files(bank.path / "parts").items()
+    after = Bank(bank.path).predict(mixed, task="shapes")
+    assert [(p.label, p.confidence) for p in after] == [(p.label, p.confidence) for p in answers]
+
+
+@pytest.mark.parametrize("gone", ["shapes", "digits", "fabrics"])
+def test_forgetting_gives_exactly_the_bank_that_never_had_the_task(bank, tmp_path, photos, mixed, files, gone):
+    never = Bank(tmp_path / "never")
+    for task in bank.tasks():
+        if task.name != gone:
+            never.learn(task.name, photos / task.name, encoder="light")
+    assert bank.predict(mixed) != never.predict(mixed)
+
+    bank.forget(gone)
+
+    assert bank.predict(mixed, threshold=0) == never.predict(mixed, threshold=0)
+    assert files(bank.path) == files(never.path)
+
+
+@pytest.fixture(scope="module")
+def answered_together(default_bank, mixed):
+    return default_bank.predict(mixed[::4], always=True)
+
+
+@given(st.lists(st.integers(0, 21), min_size=1, max_size=4))
+def test_an_answer_does_not_depend_on_its_batch(default_bank, answered_together, rows):
+    expected = [answered_together[row] for row in rows]
+    answers = default_bank.predict([prediction.input for prediction in expected], always=True)
+    for answer, wanted in zip(answers, expected, strict=True):
+        assert (answer.task, answer.label) == (wanted.task, wanted.label)
+        assert answer.tasks == pytest.approx(wanted.tasks, abs=1e-4)
+        assert answer.confidence == pytest.approx(wanted.confidence, abs=1e-4)
+
+
+def test_a_bank_holds_only_json_and_tensors_and_does_not_grow_with_its_pictures(tmp_path):
+    sizes = []
+    for per_class in 100, 300:
+        bank = Bank(tmp_path / str(per_class))
+        sizes.append(bank.learn("shapes", drawings.draw("shapes", per_class), encoder="light").task.bytes)
+    assert sizes[1] < sizes[0] * 1.02
+    assert json.loads((bank.path / "bank.json").read_text())["format"] == 1
+    assert {path.name for path in bank.path.iterdir()} <= {"bank.json", "bank.lock", "parts"}
+    for part in (bank.path / "parts").iterdir():
+        with safe_open(part, "pt") as tensors:
+            assert all(tensors.get_tensor(name).ndim <= 2 for name in tensors.keys())  # noqa: SIM118
+
+
+# One process forks for each step, so torch is imported once. A child is killed just before its nth change to the bank.
+KILLER = """
+    import os, shutil, signal, sys
+    from expertgate import Bank, drawings
+
+    start, folder, action = sys.argv[1:]
+    for step in range(100):
+        path = f"{folder}/{step}"
+        if action != "first":
+            shutil.copytree(start, path)
+        if os.fork() == 0:
+            left = [step]
+
+            def count(event, arguments):
+                changes = event in ("os.rename", "os.remove", "os.mkdir") or (event == "open" and arguments[2] & os.O_CREAT)
+                if changes and str(arguments[0]).startswith(path):
+                    left[0] -= 1
+                    if left[0] < 0:
+                        os.kill(os.getpid(), signal.SIGKILL)
+
+            sys.addaudithook(count)
+            bank = Bank(path, device="cpu")
+            if action == "forget":
+                bank.forget("digits")
+            else:
+                bank.learn("digits", drawings.draw("digits", 3, seed=9), encoder="light", add=action == "add")
+            os._exit(0)
+        if status := os.waitstatus_to_exitcode(os.wait()[1]):
+            assert status == -signal.SIGKILL
+        else:
+            break
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork") or not hasattr(signal, "SIGKILL"), reason="needs fork")
+@pytest.mark.parametrize("action", ["first", "add", "forget"])
+def test_a_bank_is_whole_after_a_kill_at_any_step(bank, tmp_path, files, action):
+    folder = tmp_path / "killed"
+    folder.mkdir()
+    subprocess.run([sys.executable, "-c", textwrap.dedent(KILLER), bank.path, folder, action], check=True, timeout=300)
+    *killed, finished = (folder / str(step) for step in range(len(list(folder.iterdir())) + (action == "first")))
+    assert len(killed) >= 6
+
+    def content(path):
+        if not Bank(path).tasks():
+            return None
+        manifest = (path / "bank.json").read_text()
+        return manifest, {name: part for name, part in files(path / "parts").items() if name.stem in manifest}
+
+    old, new = None if action == "first" else content(bank.path), content(finished)
+    assert old != new
+    assert all(content(path) in (old, new) for path in killed)
+
+    next_writer = Bank(killed[-1])
+    next_writer.learn("more", drawings.draw("landscapes", 3), encoder="light")
+    assert files(next_writer.path / "parts") == content(next_writer.path)[1]
+    assert not list(next_writer.path.rglob("*.tmp"))

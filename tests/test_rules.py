@@ -86,8 +86,8 @@ KILLER = """
             left = [step]
 
             def count(event, arguments):
-                changes = event in ("os.rename", "os.remove", "os.mkdir") or (event == "open" and arguments[2] & os.O_CREAT)
-                if changes and str(arguments[0]).startswith(path):
+                creates = event == "open" and arguments[2] & os.O_CREAT
+                if (creates or event in ("os.rename", "os.remove", "os.mkdir")) and str(arguments[0]).startswith(path):
                     left[0] -= 1
                     if left[0] < 0:
                         os.kill(os.getpid(), signal.SIGKILL)

@@ -72,7 +72,7 @@ def ask_experts(bank: Snapshot, encoded: Encoded, gate: Tensor, asked: Tensor, l
     for number in sorted(numbers, key=lambda number: not bank.loader.holds(bank.tasks[number])):
         task, rows = bank.tasks[number], asked[:, number].nonzero()[:, 0]
         confidences, names = gate[rows, number], [None] * len(rows)
-        if labels and task.expert:
+        if labels and task.expert_type:
             with torch.no_grad():
                 best = bank.expert(task).predict(encoded[rows]).max(dim=1)
             confidences, names = confidences * best.values, [task.classes[index] for index in best.indices.tolist()]

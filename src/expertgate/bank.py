@@ -10,11 +10,14 @@ from expertgate.devices import choose_device
 from expertgate.errors import PictureError
 from expertgate.evaluation import evaluate
 from expertgate.inputs import count_inputs, find_inputs, is_single
-from expertgate.learning import Request, learn
+from expertgate.learning import learn, related
 from expertgate.loaded import Loader
+from expertgate.merging import merge
 from expertgate.progress import Progress, silent
+from expertgate.request import Request
 from expertgate.results import Evaluation, Forgotten, Learned, Prediction, TaskInfo
 from expertgate.store import Store
+from expertgate.store.copying import copy_tasks
 
 MEMORY = 1024
 
@@ -53,8 +56,14 @@ class Bank:
         gate: str | None = None,
         encoder: str | os.PathLike[str] | None = None,
         expert: str | None = None,
+        tune: bool = False,
+        preset: str | None = None,
+        reference: object = None,
+        generalist: bool = False,
         add: bool = False,
         replace: bool = False,
+        sources: int = 1,
+        steps: int | None = None,
         seed: int = 0,
     ) -> Learned:
         """Learn a task from its own data alone. No other task changes, and on an error nothing does.
@@ -62,9 +71,15 @@ class Bank:
         `data` is a folder with a folder for each class, a CSV of path and label, a torch Dataset, (picture, label)
         pairs, or pictures with `labels`. `kind`, `gate` and `encoder` are fixed by the bank's first task. `add`
         teaches a known task more examples or classes; `replace` starts it again.
+
+        `tune` also trains the encoder's last blocks for `steps`, starting from the `sources` most related experts.
+        `preset="paper"` gives the published parts. `reference` is a folder of general photos, for an encoder whose
+        ImageNet statistics do not ship. `generalist` adds the ImageNet classifier as a task.
         """
         encoder = None if encoder is None else os.fspath(encoder)
-        request = Request(task, kind, gate, encoder, expert, add, replace, seed)
+        request = Request(
+            task, kind, gate, encoder, expert, tune, preset, reference, generalist, add, replace, sources, steps, seed
+        )
         return learn(self._loader, request, data, labels, self._progress)
 
     def predict(
@@ -91,6 +106,20 @@ class Bank:
     def evaluate(self, data: Mapping[str, object]) -> Evaluation:
         """Answer each task's test data with no task label, and score the answers."""
         return evaluate(self._loader, data, self._progress)
+
+    def related(
+        self, data: object, labels: Iterable[object] | None = None, *, generalist: bool = False
+    ) -> dict[str, float]:
+        """How related `data`, as `learn` takes it, is to each task, most related first. 1 is the same task."""
+        return related(self._loader, data, labels, generalist, self._progress)
+
+    def merge(self, first: str, second: str, name: str) -> TaskInfo:
+        """Replace two tasks with one, without their data. Classes of the same name become one class."""
+        return merge(self._loader, first, second, name)
+
+    def copy(self, *tasks: str, to: "Bank | str | os.PathLike[str]") -> list[TaskInfo]:
+        """Copy tasks into another bank, which is made if it does not exist."""
+        return copy_tasks(self._store, tasks, to._store if isinstance(to, Bank) else Store(to))
 
     def tasks(self) -> list[TaskInfo]:
         """The tasks, in the order in which they were learned."""

@@ -1,13 +1,18 @@
-"""A bank's kind, gate and encoder: chosen by its first task, and held to afterwards."""
+"""A bank's kind, gate, encoder and generalist: chosen by its first task, and held to afterwards."""
 
 from typing import cast, get_args
 
 from msgspec.structs import replace
 
-from expertgate import encoders
+from expertgate import encoders, generalists
 from expertgate.errors import BankError
 from expertgate.gates import gate_type
-from expertgate.store import Setup
+from expertgate.gaussians import Statistics
+from expertgate.loaded import Loader
+from expertgate.progress import Progress
+from expertgate.request import Request
+from expertgate.state import unpack
+from expertgate.store import Setup, TaskRecord
 from expertgate.store.manifest import Kind
 
 
@@ -19,25 +24,41 @@ def choose_kind(current: Setup | None, kind: str | None) -> Kind:
     return current.kind if current else cast(Kind, kind or "classify")
 
 
-def choose_setup(
-    current: Setup | None, kind: Kind, gate: str | None, encoder: str | None
-) -> tuple[Setup, bytes | None]:
-    """The setup, and the encoder's weights if they had to be fetched to tell. None leaves a choice as it is."""
-    gate_type(gate or "gaussian")
-    if current is None:
-        spec, weights = encoders.resolve(encoder or encoders.DEFAULT)
-        return Setup(kind, gate or "gaussian", spec), weights
-    if gate not in (None, current.gate):
-        raise _fixed("gate", current.gate)
-    if encoder is None:
-        return current, None
-    spec, weights = encoders.resolve(encoder)
-    if replace(spec, revision=current.encoder.revision) != current.encoder:
-        raise _fixed("encoder", current.encoder.describe())
-    return current, weights
+def check_setup(setup: Setup, request: Request) -> Setup:
+    """Refuse a request that differs from what the bank has."""
+    gate_type(request.gate or setup.gate)
+    if request.wanted_gate() not in (None, setup.gate):
+        raise _fixed("gate", setup.gate)
+    if request.encoder and not encoders.resolve(request.encoder)[0].same_features(setup.encoder):
+        raise _fixed("encoder", setup.encoder.describe())
+    if request.reference is not None and setup.generalist is None:
+        raise _fixed("reference", "empty")
+    return setup
+
+
+def new_setup(loader: Loader, kind: Kind, request: Request, progress: Progress) -> Setup:
+    """The setup for a bank's first task. Its files wait in the loader until they are stored with that task."""
+    gate = request.wanted_gate() or "gaussian"
+    needs_reference = gate_type(gate).needs_reference
+    spec, weights = encoders.resolve(request.encoder or request.default_encoder() or encoders.DEFAULT)
+    if spec.revision is None:
+        loader.stage([weights])
+    setup = Setup(kind, gate, spec, expert="network" if request.preset else "linear")
+    if request.reference is not None:
+        files = generalists.fit_generalist(request.reference, loader.encoder(setup), gate, progress)
+    elif shipped := generalists.shipped(spec, gate):
+        files = shipped
+    elif needs_reference:
+        raise BankError(
+            f"the {gate} gate needs statistics of general photos, and none ship for {spec.describe()}. "
+            "Point --reference at a folder of a few hundred varied photos."
+        )
+    else:
+        return setup
+    loader.stage(files)
+    examples = int(Statistics.from_state(unpack(files[0])).counts.sum())
+    return replace(setup, generalist=TaskRecord.of(generalists.NAME, (), examples, files))
 
 
 def _fixed(what: str, value: str) -> BankError:
-    return BankError(
-        f"this bank's {what} is {value}, fixed by its first task. Leave out --{what}, or start a new bank."
-    )
+    return BankError(f"this bank's {what} is {value}, fixed by its first task. Keep to that, or start a new bank.")

@@ -1,115 +1,171 @@
-"""The training phase: fit a gate and an expert on one task's data, and add them to the bank."""
+"""The training phase of the paper's Algorithm 1: fit a gate, find the most related task, fit an expert."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 
-from expertgate.choices import choose_kind, choose_setup
+from msgspec.structs import replace
+
+from expertgate import generalists
+from expertgate.choices import check_setup, choose_kind, new_setup
 from expertgate.errors import BankError
 from expertgate.experts import expert_type
-from expertgate.gates import gate_type
-from expertgate.inputs import read_examples
-from expertgate.lesson import read_lesson
+from expertgate.experts.generalist import imagenet_classes
+from expertgate.gates import Gate, gate_type
+from expertgate.inputs import Examples, read_examples
+from expertgate.lesson import Lesson, read_lesson
 from expertgate.loaded import Loader
 from expertgate.overlap import compete
 from expertgate.progress import Progress
+from expertgate.relatedness import nearly_one, relatedness, source_weights
+from expertgate.request import Request
 from expertgate.results import Learned, Overlap
-from expertgate.state import pack
-from expertgate.store import Manifest, Part, TaskRecord
+from expertgate.sources import Source
+from expertgate.state import State, pack
+from expertgate.store import Manifest, Part, Setup, TaskRecord
 from expertgate.store.manifest import task_name
-
-
-@dataclass(frozen=True)
-class Request:
-    """The options of `Bank.learn`."""
-
-    task: str
-    kind: str | None
-    gate: str | None
-    encoder: str | None
-    expert: str | None
-    add: bool
-    replace: bool
-    seed: int
 
 
 def learn(
     loader: Loader, request: Request, data: object, labels: Iterable[object] | None, progress: Progress
 ) -> Learned:
     name, before = task_name(request.task), loader.store.read()
-    old = before.find(name)
-    _check_request(request, old, loader.store.name)
-    earlier = old if request.add else None
-    others = before.without(name)
+    request.check_against(before.find(name), loader.store.name)
+    earlier = before.find(name) if request.add else None
     kind = choose_kind(before.setup, request.kind)
-    expert_name = _choose_expert(request, kind, earlier)
     examples = read_examples(data, labels, labelled=kind == "classify", split="train")
-    setup, weights = choose_setup(before.setup, kind, request.gate, request.encoder)
-    encoder = loader.encoder(setup, weights)
-    older = {task.name: loader.gate(setup, task) for task in others.tasks}
+    setup = check_setup(before.setup, request) if before.setup else new_setup(loader, kind, request, progress)
+    expert = request.wanted_expert(kind, setup.expert, loader.encoder(setup).has_trunk, earlier)
+    joining = _generalist_task(loader, setup, before, name) if request.generalist else []
+    older = {task.name: task for task in (*joining, *before.tasks) if task.name != name}
+    candidates = _with_generalist(setup, older)
+    gates = {name: loader.gate(setup, task) for name, task in candidates.items()}
 
-    lesson = read_lesson(
-        examples,
-        encoder,
-        progress,
-        keep=expert_type(expert_name).needs if expert_name else (),
-        known=earlier.classes if earlier else (),
-        prior=loader.statistics(earlier) if earlier else None,
-    )
-    progress("fitting", 0, None)
+    lesson = _read(loader, setup, examples, progress, _needs(expert, older.values()), earlier)
+    lesson.seed, lesson.steps = request.seed, request.steps
     gate = gate_type(setup.gate).fit(lesson, loader.state(earlier, earlier.gate) if earlier else None)
-    fit = None
-    if expert_name:
-        previous = loader.state(earlier, earlier.expert) if earlier and earlier.expert else None
-        fit = expert_type(expert_name).fit(lesson, previous)
-    routing, found = None, tuple[Overlap, ...]()
-    for fold in lesson.folds[:1]:
-        routing, found = compete(
-            gate_type(setup.gate)(gate, fold.statistics, encoder), lesson.features[fold.held_back], older
-        )
+    related, routing, overlaps = dict[str, float](), None, tuple[Overlap, ...]()
+    if lesson.folds:
+        unseen, held_back = _unseen(setup, gate, lesson), lesson.features[lesson.validation[0]]
+        related = relatedness(unseen, held_back, gates)
+        routing, overlaps = compete(unseen, held_back, {name: gates[name] for name in older})
 
-    files = [pack(lesson.statistics.state()), pack(gate), *([pack(fit.state)] if fit else [])]
-    record = TaskRecord(
-        name,
-        lesson.classes,
-        examples=int(lesson.statistics.counts.sum()),
-        statistics=Part.of(files[0]),
-        gate=Part.of(files[1]),
-        expert=Part.of(files[2]) if fit else None,
-        expert_type=expert_name,
-        accuracy=fit.accuracy if fit else None,
+    files = [pack(lesson.statistics.state()), pack(gate)]
+    record = TaskRecord.of(name, lesson.classes, int(lesson.statistics.counts.sum()), files)
+    if expert:
+        if expert_type(expert).transfers:
+            lesson.sources = _sources(loader, setup, candidates, related, request.sources)
+        previous = loader.state(earlier, earlier.expert) if earlier else None
+        fit = expert_type(expert).fit(lesson, previous)
+        files.append(pack(fit.state))
+        record = replace(record, expert=Part.of(files[-1]), expert_type=fit.instead or expert, accuracy=fit.accuracy)
+        if lesson.sources and not fit.instead:
+            record = replace(record, source=lesson.sources[0].name, transfer=lesson.sources[0].transfer)
+
+    _store(loader, before, setup, [*joining, record], files)
+    return Learned(
+        task=record.info(kind),
+        origin=examples.origin,
+        routing=routing,
+        overlaps=overlaps,
+        relatedness=related,
+        merge_with=nearly_one(related, overlaps),
+        tuning_lost=record.expert_type != expert,
+        skipped=tuple(lesson.skipped),
     )
 
+
+def related(
+    loader: Loader, data: object, labels: Iterable[object] | None, generalist: bool, progress: Progress
+) -> dict[str, float]:
+    bank = loader.snapshot()
+    tasks = {task.name: task for task in bank.tasks}
+    if generalist:
+        _check_generalist(bank.setup)
+        tasks = _with_generalist(bank.setup, tasks)
+    examples = read_examples(data, labels, labelled=bank.setup.kind == "classify", split="train")
+    gates = {name: loader.gate(bank.setup, task) for name, task in tasks.items()}
+    lesson = _read(loader, bank.setup, examples, progress)
+    gate = _unseen(bank.setup, gate_type(bank.setup.gate).fit(lesson, None), lesson)
+    return relatedness(gate, lesson.features[lesson.validation[0]], gates)
+
+
+def _read(
+    loader: Loader,
+    setup: Setup,
+    examples: Examples,
+    progress: Progress,
+    keep: frozenset[str] = frozenset(),
+    earlier: TaskRecord | None = None,
+) -> Lesson:
+    known, prior = (earlier.classes, loader.statistics(earlier)) if earlier else ((), None)
+    lesson = read_lesson(examples, loader.encoder(setup), progress, keep=keep, known=known, prior=prior)
+    lesson.reference = loader.statistics(setup.generalist) if setup.generalist else None
+    progress("fitting", 0, None)
+    return lesson
+
+
+def _needs(expert: str | None, older: Iterable[TaskRecord]) -> frozenset[str]:
+    """What to keep of each picture: what the expert reads, and what any expert that may teach it reads."""
+    if expert is None:
+        return frozenset()
+    teachers = {task.expert_type for task in older if task.expert_type} if expert_type(expert).transfers else set()
+    return frozenset(need for name in (expert, *teachers) for need in expert_type(name).needs)
+
+
+def _unseen(setup: Setup, state: State, lesson: Lesson) -> Gate:
+    """The new gate as it is without the validation examples."""
+    return gate_type(setup.gate)(state, lesson.folds[0].statistics, lesson.encoder)
+
+
+def _with_generalist(setup: Setup, tasks: dict[str, TaskRecord]) -> dict[str, TaskRecord]:
+    return {setup.generalist.name: setup.generalist, **tasks} if setup.generalist else tasks
+
+
+def _sources(
+    loader: Loader, setup: Setup, candidates: Mapping[str, TaskRecord], related: Mapping[str, float], count: int
+) -> list[Source]:
+    sources = []
+    for name, weight in source_weights(related, count).items():
+        task = candidates[name]
+        if task.expert:
+            predict = loader.expert(setup, task).predict
+            sources.append(Source(name, related[name], weight, loader.state(task, task.expert), predict))
+        else:
+            sources.append(Source(name, related[name], weight, {}, None))
+    return sources
+
+
+def _check_generalist(setup: Setup) -> TaskRecord:
+    if setup.generalist is None:
+        raise BankError(
+            f"this bank has no generalist: none ships for {setup.encoder.describe()}. "
+            "Start a bank with --reference and a folder of general photos."
+        )
+    return setup.generalist
+
+
+def _generalist_task(loader: Loader, setup: Setup, before: Manifest, learned: str) -> list[TaskRecord]:
+    """The generalist as a task, unless the bank has it already."""
+    generalist, present = _check_generalist(setup), before.find(generalists.NAME)
+    if learned == generalist.name or (present and present.statistics != generalist.statistics):
+        raise BankError(
+            f"--generalist adds a task named {generalist.name!r}, and that name is taken. Use another for yours."
+        )
+    if present:
+        return []
+    if setup.kind == "route":
+        return [generalist]
+    if loader.encoder(setup).imagenet_head() is None:
+        raise BankError(f"{setup.encoder.model} has no ImageNet head. Leave out --generalist, or use --preset paper.")
+    return [replace(generalist, classes=imagenet_classes(), expert_type="imagenet")]
+
+
+def _store(loader: Loader, before: Manifest, setup: Setup, records: list[TaskRecord], files: list[bytes]) -> None:
     def change(latest: Manifest) -> Manifest:
-        if latest.find(name) != old or latest.setup not in (None, setup):
-            raise BankError(f"another writer changed {loader.store.name} while {name!r} was being learned. Try again.")
-        return latest.with_task(setup, record)
+        if latest.setup not in (None, setup) or any(latest.find(new.name) != before.find(new.name) for new in records):
+            raise BankError(f"another writer changed {loader.store.name} while the task was being learned. Try again.")
+        for record in records:
+            latest = latest.with_task(setup, record)
+        return latest
 
-    loader.store.commit(change, [*files, *([weights] if weights and setup.encoder.revision is None else [])])
-    return Learned(record.info(kind), examples.origin, routing, found, tuple(lesson.skipped))
-
-
-def _check_request(request: Request, old: TaskRecord | None, bank: str) -> None:
-    if request.add and request.replace:
-        raise BankError("--add keeps what the task knows and --replace drops it. Give only one of them.")
-    if old and not (request.add or request.replace):
-        raise BankError(
-            f"task {old.name!r} is already in {bank}. "
-            "Use --add to teach it more examples, or --replace to start it again."
-        )
-    if request.add and not old:
-        raise BankError(f"{bank} has no task {request.task!r} to add to. Check the name, or leave out --add.")
-
-
-def _choose_expert(request: Request, kind: str, earlier: TaskRecord | None) -> str | None:
-    if kind == "route":
-        if request.expert:
-            raise BankError("a route bank has gates and no experts. Leave out the expert, or use --kind classify.")
-        return None
-    name = request.expert or (earlier and earlier.expert_type) or "linear"
-    if earlier and not (name == earlier.expert_type and expert_type(name).grows):
-        raise BankError(
-            f"the {earlier.expert_type} expert of {earlier.name!r} cannot become a larger {name} expert "
-            "without its old examples. Use --replace with all the data, or learn the new examples as another task."
-        )
-    expert_type(name)
-    return name
+    loader.store.commit(change, [*files, *loader.staged(setup)])
+    loader.unstage(setup)

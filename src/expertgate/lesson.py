@@ -10,12 +10,13 @@ import torch
 from torch import Tensor
 
 from expertgate.batches import decode_items
-from expertgate.encoders import Encoder
+from expertgate.encoders import Encoded, Encoder
 from expertgate.errors import DataError
 from expertgate.gaussians import Statistics, Trials
 from expertgate.inputs import Examples
 from expertgate.progress import Progress, silent
 from expertgate.results import Skipped
+from expertgate.sources import Source
 from expertgate.spool import Spool
 
 FOLDS = 5
@@ -49,8 +50,25 @@ class Lesson:
     prior: Statistics | None = None
     """What the task knew before, when it is being taught more."""
     skipped: list[Skipped] = field(default_factory=list)
+    reference: Statistics | None = None
+    """Of general photos, if the bank has a generalist."""
+    sources: list[Source] = field(default_factory=list)
+    """For an expert that transfers: where to start, most related first."""
+    steps: int | None = None
     seed: int = 0
     progress: Progress = silent
+
+    def encoded(self, rows: Tensor) -> Encoded:
+        pixels, trunk = (
+            spool[rows] if len(spool) else torch.empty(len(rows), 0) for spool in (self.pixels, self.trunk)
+        )
+        return Encoded(self.features[rows], pixels, trunk)
+
+    @property
+    def validation(self) -> tuple[Tensor, Tensor]:
+        """The rows that the first fold holds back, and the rest: one split, for parts that are costly to fit."""
+        every = torch.arange(len(self.labels))
+        return (self.folds[0].held_back, self.folds[0].rest) if self.folds else (every[:0], every)
 
     @property
     def prior_share(self) -> float:

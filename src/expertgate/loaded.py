@@ -2,7 +2,8 @@
 
 import logging
 from collections import OrderedDict
-from functools import cached_property
+from collections.abc import Iterable
+from functools import cached_property, partial
 from threading import Lock
 
 import torch
@@ -29,6 +30,7 @@ class Loader:
         self._encoder: Encoder | None = None
         self._experts: OrderedDict[TaskRecord, Expert] = OrderedDict()
         self._gates: dict[TaskRecord, Gate] = {}
+        self._staged: dict[Part, bytes] = {}
         self._latest: Snapshot | None = None
 
     def snapshot(self) -> "Snapshot":
@@ -43,15 +45,29 @@ class Loader:
                 self._latest = Snapshot(self, manifest)
             return self._latest
 
-    def encoder(self, setup: Setup, weights: bytes | None = None) -> Encoder:
+    def stage(self, files: Iterable[bytes]) -> None:
+        """Hold the files of a new setup, so that they can be used before they are stored."""
+        self._staged.update((Part.of(content), content) for content in files)
+
+    def staged(self, setup: Setup) -> list[bytes]:
+        return [self._staged[part] for part in setup.parts if part in self._staged]
+
+    def unstage(self, setup: Setup) -> None:
+        for part in setup.parts:
+            self._staged.pop(part, None)
+
+    def encoder(self, setup: Setup) -> Encoder:
         spec, encoder = setup.encoder, self._encoder
         if encoder is None or encoder.spec != spec:
-            weights = weights or (download(spec) if spec.revision else self.store.load(spec.weights, "the encoder"))
+            weights = partial(download, spec) if spec.revision else partial(self._load, spec.weights, "the encoder")
             encoder = self._encoder = Encoder(spec, weights, self.device)
         return encoder
 
-    def state(self, task: TaskRecord, part: Part) -> State:
-        return unpack(self.store.load(part, f"the task {task.name!r}"))
+    def state(self, task: TaskRecord, part: Part | None) -> State:
+        return unpack(self._load(part, f"the task {task.name!r}")) if part else {}
+
+    def _load(self, part: Part, owner: str) -> bytes:
+        return self._staged.get(part) or self.store.load(part, owner)
 
     def statistics(self, task: TaskRecord) -> Statistics:
         return Statistics.from_state(self.state(task, task.statistics))
@@ -70,7 +86,7 @@ class Loader:
 
     def expert(self, setup: Setup, task: TaskRecord) -> Expert:
         """The task's expert. Room is made before it loads, by dropping those that have waited longest."""
-        assert task.expert and task.expert_type
+        assert task.expert_type
         with self._lock:
             if task not in self._experts:
                 while self._experts and not self.fits((*self._experts, task)):

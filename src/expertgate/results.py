@@ -73,6 +73,12 @@ class Learned:
     routing: float | None
     """The share of held-back examples that the bank's gates send to this task."""
     overlaps: tuple[Overlap, ...]
+    relatedness: Mapping[str, float]
+    """To each older task and to the generalist, most related first."""
+    merge_with: str | None
+    """An older task that is nearly the same as this one."""
+    tuning_lost: bool
+    """Whether tuning was asked for but could not beat the linear expert, which was kept instead."""
     skipped: tuple[Skipped, ...]
 
 

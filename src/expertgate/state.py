@@ -19,3 +19,8 @@ def pack(state: State) -> bytes:
 
 def unpack(content: bytes) -> State:
     return safetensors.torch.load(content)
+
+
+def section(state: State, prefix: str) -> dict[str, Tensor]:
+    """The tensors named "prefix.name", by name."""
+    return {name.removeprefix(f"{prefix}."): tensor for name, tensor in state.items() if name.startswith(f"{prefix}.")}

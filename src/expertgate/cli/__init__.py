@@ -15,7 +15,17 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for command in (demo.demo, teach.learn, ask.predict, ask.evaluate, manage.tasks, manage.forget):
+for command in (
+    demo.demo,
+    teach.learn,
+    ask.predict,
+    ask.evaluate,
+    manage.tasks,
+    teach.related,
+    manage.forget,
+    teach.merge,
+    manage.copy,
+):
     app.command()(command)
 
 

@@ -1,4 +1,4 @@
-"""The commands that list and delete tasks. They need no torch, so they start at once."""
+"""The commands that list, copy and delete tasks. They need no torch, so they start at once."""
 
 import sys
 from typing import Annotated
@@ -8,6 +8,7 @@ import typer
 from expertgate.cli.terminal import BankPath, Json, percent, show, show_json, show_table
 from expertgate.errors import BankError
 from expertgate.store import Store
+from expertgate.store.copying import copy_tasks
 
 
 def tasks(bank: BankPath, as_json: Json = False) -> None:
@@ -48,3 +49,13 @@ def forget(
     show(f"Forgot '{name}'.")
     for descendant in forgotten.descendants:
         show(f"The expert of '{descendant}' was started from it. It keeps working, with what it took from '{name}'.")
+
+
+def copy(
+    bank: Annotated[str, typer.Argument(metavar="FROM_BANK", help="The bank that has the tasks.")],
+    names: Annotated[list[str], typer.Argument(metavar="TASK...", help="The tasks to copy.")],
+    to: Annotated[str, typer.Option(metavar="BANK", help="The bank to copy them into; it is made if need be.")],
+) -> None:
+    """Copy tasks into a bank of the same kind, gate and encoder."""
+    for task in copy_tasks(Store(bank), names, Store(to)):
+        show(f"Copied '{task.name}' to {to}.")

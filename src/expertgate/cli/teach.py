@@ -1,11 +1,23 @@
 """The commands that teach a bank."""
 
+import shlex
 from typing import Annotated
 
 import typer
 
-from expertgate.cli.terminal import BankPath, Device, count, open_bank, percent, say_skipped, show
-from expertgate.results import Learned
+from expertgate.cli.terminal import (
+    BankPath,
+    Device,
+    Json,
+    count,
+    open_bank,
+    percent,
+    say_skipped,
+    show,
+    show_json,
+    show_table,
+)
+from expertgate.results import Learned, TaskInfo
 
 Data = Annotated[
     str, typer.Argument(metavar="DATA", help="A folder with a folder for each class, or a CSV of path and label.")
@@ -17,33 +29,104 @@ def learn(
     task: Annotated[str, typer.Argument(metavar="TASK", help="The task's name.")],
     data: Data,
     kind: Annotated[str | None, typer.Option(help="classify (default), or route for pictures with no labels.")] = None,
-    gate: Annotated[str | None, typer.Option(help="gaussian (default).")] = None,
+    gate: Annotated[str | None, typer.Option(help="gaussian (default), or autoencoder.")] = None,
     encoder: Annotated[
         str | None, typer.Option(help="light, a timm model, a .safetensors file or NAME=FILE; @SIZE may follow.")
     ] = None,
-    expert: Annotated[str | None, typer.Option(help="linear (default), or a type that a plug-in brings.")] = None,
+    expert: Annotated[
+        str | None, typer.Option(help="linear (default), network, or a type that a plug-in brings.")
+    ] = None,
+    tune: Annotated[bool, typer.Option("--tune", help="Also tune the last blocks, and keep them if they win.")] = False,
+    preset: Annotated[str | None, typer.Option(help="paper: the published gate, network and experts.")] = None,
+    reference: Annotated[
+        str | None, typer.Option(metavar="DIR", help="General photos, for an encoder with no ImageNet statistics.")
+    ] = None,
+    generalist: Annotated[bool, typer.Option("--generalist", help="Also add ImageNet's classifier as a task.")] = False,
     add: Annotated[bool, typer.Option("--add", help="Teach a known task more examples or classes.")] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Start a known task again.")] = False,
+    sources: Annotated[int, typer.Option(help="How many related experts a tuned one starts from.")] = 1,
+    steps: Annotated[
+        int | None, typer.Option(help="Training steps for a tuned expert. By default, by its data.")
+    ] = None,
     seed: Annotated[int, typer.Option(help="The seed for anything random.")] = 0,
     device: Device = None,
 ) -> None:
     """Learn a task. The first one makes the bank, and fixes its kind, gate and encoder."""
     with open_bank(bank, device) as opened:
         learned = opened.learn(
-            task, data, kind=kind, gate=gate, encoder=encoder, expert=expert, add=add, replace=replace, seed=seed
+            task,
+            data,
+            kind=kind,
+            gate=gate,
+            encoder=encoder,
+            expert=expert,
+            tune=tune,
+            preset=preset,
+            reference=reference,
+            generalist=generalist,
+            add=add,
+            replace=replace,
+            sources=sources,
+            steps=steps,
+            seed=seed,
         )
     say_skipped(learned.skipped)
     show_learned(learned)
+    if learned.merge_with:
+        command = shlex.join(
+            ["expertgate", "merge", bank, learned.merge_with, learned.task.name, "--as", learned.merge_with]
+        )
+        show(f"The two are nearly one task. To join them: {command}")
+
+
+def related(
+    bank: BankPath,
+    data: Data,
+    as_json: Json = False,
+    generalist: Annotated[bool, typer.Option("--generalist", help="Include the generalist.")] = False,
+    device: Device = None,
+) -> None:
+    """Say how related new data is to each task, without learning it. 1 is the same task."""
+    with open_bank(bank, device) as opened:
+        found = opened.related(data, generalist=generalist)
+    if as_json:
+        show_json(found)
+    else:
+        show_table(["task", "relatedness"], [(task, f"{value:.2f}") for task, value in found.items()])
+
+
+def merge(
+    bank: BankPath,
+    first: Annotated[str, typer.Argument(metavar="TASK", help="One task.")],
+    second: Annotated[str, typer.Argument(metavar="TASK", help="The other.")],
+    name: Annotated[str, typer.Option("--as", help="The merged task's name; it may be one of theirs.")],
+) -> None:
+    """Replace two tasks with one, without their data. Classes of the same name become one class."""
+    with open_bank(bank, "cpu") as opened:
+        task = opened.merge(first, second, name)
+    show(f"Merged '{first}' and '{second}' into '{task.name}'. It knows {_knowledge(task)}.")
+
+
+def _knowledge(task: TaskInfo) -> str:
+    classes = f" in {count(len(task.classes), 'class', 'classes')}" if task.classes else ""
+    return count(task.examples, "picture") + classes
 
 
 def show_learned(learned: Learned) -> None:
     task = learned.task
-    classes = f" in {count(len(task.classes), 'class', 'classes')}" if task.classes else ""
     skipped = f"; {count(len(learned.skipped), 'file')} skipped" if learned.skipped else ""
-    show(f"Learned '{task.name}' from {learned.origin}. It knows {count(task.examples, 'picture')}{classes}{skipped}.")
+    show(f"Learned '{task.name}' from {learned.origin}. It knows {_knowledge(task)}{skipped}.")
     measures = {"labelled right by its expert": task.accuracy, "routed to it": learned.routing}
     if found := [f"{percent(share)} {measure}" for measure, share in measures.items() if share is not None]:
         show(f"On held-back examples: {', '.join(found)}.")
+    for name, value in list(learned.relatedness.items())[:1]:
+        started = {
+            "lwf": " Its expert started from there, by LwF.",
+            "fine-tune": " Its expert was fine-tuned from there.",
+        }
+        show(f"It is most related to '{name}' ({value:.2f}).{started.get(task.transfer or '', '')}")
+    if learned.tuning_lost:
+        show("Tuning could not beat the linear expert on held-back examples, so the linear one was kept.")
     for overlap in learned.overlaps:
         show(
             f"It overlaps '{overlap.task}': it will take about {overlap.takes:.0%} of that task's pictures, "

@@ -1,6 +1,6 @@
 """The frozen network that turns pictures into features."""
 
-from expertgate.encoders.encoder import Encoded, Encoder
-from expertgate.encoders.weights import DEFAULT, download, resolve
+from expertgate.encoders.encoder import Encoded, Encoder, open_encoder
+from expertgate.encoders.weights import DEFAULT, RESNET, download, resolve
 
-__all__ = ["DEFAULT", "Encoded", "Encoder", "download", "resolve"]
+__all__ = ["DEFAULT", "RESNET", "Encoded", "Encoder", "download", "open_encoder", "resolve"]

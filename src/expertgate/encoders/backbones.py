@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import safetensors.torch
 import timm
 import torch
 from safetensors import SafetensorError
@@ -10,7 +9,10 @@ from timm.models import VisionTransformer
 from torch import Tensor, nn
 
 from expertgate.errors import EncoderError
+from expertgate.state import State, unpack
 from expertgate.store import EncoderSpec
+
+_NAME_IT = "For a local file, name its timm architecture: --encoder NAME=FILE.safetensors."
 
 
 class Depths(NamedTuple):
@@ -24,30 +26,39 @@ class Depths(NamedTuple):
     trunk: Tensor | None = None
 
 
-def build_network(spec: EncoderSpec, weights: bytes, **options: Any) -> Any:
-    """The pretrained network, frozen."""
+def read_weights(weights: bytes) -> State:
+    try:
+        return unpack(weights)
+    except SafetensorError as error:
+        raise EncoderError(f"the encoder's weights are not a safetensors file ({error}). {_NAME_IT}") from error
+
+
+def build_network(spec: EncoderSpec, weights: State, **options: Any) -> Any:
+    """The network with these weights, frozen."""
     config: Any = timm.models.get_pretrained_cfg(spec.model)
+    if config is None:
+        raise EncoderError(f"timm {timm.__version__} has no model {spec.model!r}. Upgrade timm.")
     if config.fixed_input_size:
         options["img_size"] = spec.size
     try:
-        overlay = {"state_dict": safetensors.torch.load(weights)}
+        overlay = {"state_dict": dict(weights)}
         network = timm.create_model(spec.model, pretrained=True, pretrained_cfg_overlay=overlay, **options)
-    except (SafetensorError, RuntimeError, AssertionError, KeyError, ValueError) as error:
-        raise EncoderError(
-            f"the weights do not make a {spec.model} at {spec.size} px ({str(error).partition(chr(10))[0][:120]}). "
-            "For a local file, name its timm architecture: --encoder NAME=FILE.safetensors."
-        ) from error
+    except (RuntimeError, AssertionError, KeyError, ValueError) as error:
+        cause = str(error).partition("\n")[0][:120]
+        raise EncoderError(f"the weights do not make a {spec.model} at {spec.size} px ({cause}). {_NAME_IT}") from error
     return network.eval().requires_grad_(False)
 
 
-def build_backbone(spec: EncoderSpec, weights: bytes) -> nn.Module:
+def build_backbone(spec: EncoderSpec, weights: State) -> nn.Module:
     """A module that takes normalised pictures to `Depths`."""
-    if spec.pooling == "light":
-        return Stages(build_network(spec, weights, features_only=True, out_indices=(1, 2, 3)))
     network = build_network(spec, weights, num_classes=0)
+    # Once it is asked to drop the head, timm lets any weight be missing, and leaves it random.
+    if missing := [name for name, _ in network.named_parameters() if name not in weights]:
+        raise EncoderError(f"the weights are not those of a {spec.model}: {missing[0]} is missing. {_NAME_IT}")
     if isinstance(network, VisionTransformer):
         return Blocks(network)
-    return Stages(build_network(spec, weights, features_only=True, out_indices=(-3, -2, -1)))
+    stages = (1, 2, 3) if spec.pooling == "light" else (-3, -2, -1)
+    return Stages(build_network(spec, weights, features_only=True, out_indices=stages))
 
 
 class Blocks(nn.Module):

@@ -1,15 +1,20 @@
 """Pictures to features, once, for every gate and expert."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
+import timm
 import torch
 from torch import Tensor
 
 from expertgate.devices import has_fast_bfloat16, map_pieces
-from expertgate.encoders.backbones import Blocks, build_backbone
+from expertgate.encoders.backbones import Blocks, build_backbone, build_network, read_weights
 from expertgate.encoders.pooling import POOLINGS
+from expertgate.encoders.weights import resolve
 from expertgate.errors import EncoderError
+from expertgate.state import State, section
 from expertgate.store import EncoderSpec
 
 
@@ -29,10 +34,13 @@ class Encoded:
 
 
 class Encoder:
-    def __init__(self, spec: EncoderSpec, weights: bytes, device: torch.device) -> None:
+    def __init__(self, spec: EncoderSpec, weights: Callable[[], bytes], device: torch.device) -> None:
+        """`weights` is called whenever they are needed, so that no second copy of them stays in memory."""
+        self._weights = weights
         self.spec = spec
         self.device = device
-        backbone = build_backbone(spec, weights)
+        backbone = build_backbone(spec, read_weights(weights()))
+        self.has_trunk = isinstance(backbone, Blocks) and backbone.network.has_class_token
         self.dtype = torch.bfloat16 if isinstance(backbone, Blocks) and has_fast_bfloat16(device) else torch.float32
         self.backbone = backbone.to(device, self.dtype)
         self._widths: list[int] = []
@@ -43,6 +51,18 @@ class Encoder:
         if not self._widths:
             self.encode(torch.zeros(1, 3, self.spec.size, self.spec.size, dtype=torch.uint8))
         return tuple(slice(sum(self._widths[:group]), None) for group in range(3))
+
+    def network(self, state: State | None = None, **options: Any) -> Any:
+        """A new float32 copy of the whole timm network: pretrained, or with the weights in `state`."""
+        return build_network(self.spec, state or read_weights(self._weights()), **options).to(self.device)
+
+    def imagenet_head(self) -> tuple[Tensor, Tensor] | None:
+        """The weight and bias of the pretrained 1000-way classifier, if there is one."""
+        config: Any = timm.models.get_pretrained_cfg(self.spec.model)
+        head = section(read_weights(self._weights()), str(config.classifier))
+        if config.num_classes != 1000 or head.keys() != {"weight", "bias"} or len(head["bias"]) != 1000:
+            return None
+        return head["weight"].flatten(1).float(), head["bias"].float()
 
     def normalise(self, pixels: Tensor) -> Tensor:
         mean, std = torch.tensor([self.spec.mean, self.spec.std], device=self.device)[..., None, None]
@@ -68,3 +88,9 @@ class Encoder:
         self._widths = [group.shape[1] for group in groups]
         kept = depths.trunk if trunk and depths.trunk is not None else torch.empty(len(pixels), 0)
         return torch.cat(groups, dim=1).cpu(), kept.cpu()
+
+
+def open_encoder(choice: str, device: torch.device) -> Encoder:
+    """An encoder outside any bank, named as for `--encoder`."""
+    spec, weights = resolve(choice)
+    return Encoder(spec, lambda: weights, device)

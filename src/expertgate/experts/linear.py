@@ -1,5 +1,6 @@
 """The default expert: a linear discriminant on the task's own statistics."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 import torch
@@ -35,6 +36,10 @@ class LinearExpert(Expert):
             state = {name: lesson.prior_share * state.get(name, 0) + tensor for name, tensor in new.items()}
         votes = _votes(choose_sharpness(state["losses"])[0])
         return Fit(state, min(1.0, float(votes @ state["hits"] / state["tried"])))
+
+    @classmethod
+    def merge(cls, states: Sequence[State], numbers: Sequence[Tensor]) -> State:
+        return {name: torch.stack([state[name] for state in states]).sum(0) for name in states[0]}
 
     def logits(self, features: Tensor) -> Tensor:
         return -torch.stack([weight * voter.log_distances(features) for weight, voter in self._voters]).sum(0)

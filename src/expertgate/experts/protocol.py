@@ -1,11 +1,13 @@
 """What every type of expert does."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 from torch import Tensor
 
 from expertgate.encoders import Encoded, Encoder
+from expertgate.errors import BankError
 from expertgate.gaussians import Statistics
 from expertgate.lesson import Lesson
 from expertgate.state import State
@@ -17,6 +19,8 @@ class Fit:
 
     state: State
     accuracy: float | None = None
+    instead: str | None = None
+    """The type of expert that `state` is for, if this one found that another does better."""
 
 
 class Expert(Protocol):
@@ -26,12 +30,19 @@ class Expert(Protocol):
     """What it reads beyond the features: "pixels", "trunk" or both."""
     grows: ClassVar[bool] = False
     """Whether `fit` can add to an earlier state without the earlier examples. If not, `--add` is refused."""
+    transfers: ClassVar[bool] = False
+    """Whether `fit` trains by steps, starting from `lesson.sources`."""
 
     def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None: ...
 
     @classmethod
     def fit(cls, lesson: Lesson, previous: State | None) -> Fit:
         """Learn from one task alone. `previous` is None unless the expert grows and is being taught more."""
+
+    @classmethod
+    def merge(cls, states: Sequence[State], numbers: Sequence[Tensor]) -> State:
+        """One expert for several tasks, whose classes have become `numbers`, without their examples."""
+        raise BankError(f"{cls.__name__} does not say how to merge. Give it a merge method, or keep both tasks.")
 
     def predict(self, batch: Encoded) -> Tensor:
         """Probabilities, (pictures, classes). A row must not depend on the others."""

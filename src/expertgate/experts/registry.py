@@ -3,10 +3,18 @@
 from importlib.metadata import entry_points
 
 from expertgate.errors import BankError
+from expertgate.experts.generalist import ImageNetExpert
 from expertgate.experts.linear import LinearExpert
 from expertgate.experts.protocol import Expert
+from expertgate.experts.tuned import AdapterExpert, BlendExpert, NetworkExpert
 
-_BUILT_IN: dict[str, type[Expert]] = {"linear": LinearExpert}
+_BUILT_IN: dict[str, type[Expert]] = {
+    "linear": LinearExpert,
+    "adapter": AdapterExpert,
+    "blend": BlendExpert,
+    "network": NetworkExpert,
+    "imagenet": ImageNetExpert,
+}
 _registered: dict[str, type[Expert]] = {}
 
 

@@ -1,10 +1,11 @@
 """Gates: each scores how much a picture looks like its task."""
 
 from expertgate.errors import BankError
+from expertgate.gates.autoencoder import AutoencoderGate
 from expertgate.gates.gaussian import GaussianGate
 from expertgate.gates.protocol import Gate, Router
 
-GATES: dict[str, type[Gate]] = {"gaussian": GaussianGate}
+GATES: dict[str, type[Gate]] = {"gaussian": GaussianGate, "autoencoder": AutoencoderGate}
 
 
 def gate_type(name: str) -> type[Gate]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import torch
 from torch import Tensor
 
 from expertgate.encoders import Encoder
-from expertgate.gates.limit import held_back_state, log_error_limit
+from expertgate.gates.limit import held_back_state, joined_held_back, log_error_limit
 from expertgate.gaussians import LENSES, Discriminant, Lens, Statistics, choose_sharpness
 from expertgate.lesson import Lesson
 from expertgate.state import State
@@ -21,6 +21,8 @@ MOST_WEIGHT = 1000
 
 
 class GaussianGate:
+    needs_reference: ClassVar[bool] = False
+
     def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None:
         self.statistics = statistics
         self.views = encoder.views
@@ -32,12 +34,21 @@ class GaussianGate:
         if (trials := lesson.trials) is None:
             assert previous is not None
             return previous
-        earlier = [previous] if previous else []
         losses = trials.losses[[LENSES.index(WIDE), LENSES.index(CLOSE)]]
         return {
-            "losses": sum((lesson.prior_share * state["losses"] for state in earlier), losses),
-            **held_back_state(trials.nearest[LENSES.index(NOVELTY)], trials.labels, *earlier),
+            "losses": losses + lesson.prior_share * previous["losses"] if previous else losses,
+            **held_back_state(trials.nearest[LENSES.index(NOVELTY)], trials.labels, previous),
         }
+
+    @classmethod
+    def merge(cls, states: Sequence[State], numbers: Sequence[Tensor], statistics: Statistics) -> State:
+        return {
+            "losses": torch.stack([state["losses"] for state in states]).sum(0),
+            **joined_held_back(states, numbers),
+        }
+
+    def errors(self, features: Tensor) -> Tensor:
+        return self._own.log_distances(features).amin(1).exp()
 
     def accepts(self, features: Tensor) -> Tensor:
         return self._own.log_distances(features).amin(1) <= self.limit

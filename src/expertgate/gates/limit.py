@@ -1,5 +1,7 @@
 """How unlike a task a picture may be before it is turned away, set by the task's own held-back examples."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -9,16 +11,22 @@ from expertgate.state import State
 ACCEPTED = 0.98
 
 
-def held_back_state(log_errors: Tensor, labels: Tensor, *earlier: State) -> dict[str, Tensor]:
+def held_back_state(log_errors: Tensor, labels: Tensor, previous: State | None = None) -> dict[str, Tensor]:
     """Join held-back errors to earlier ones. Errors fall as a task learns, so a class drops its earlier errors once it
     has as many new ones."""
-    for state in earlier:
-        old = state["held_back.labels"]
+    if previous:
+        old = previous["held_back.labels"]
         classes = int(torch.cat([old, labels]).max()) + 1
         kept = (torch.bincount(old, minlength=classes) > torch.bincount(labels, minlength=classes))[old]
-        log_errors = torch.cat([state["held_back.log_errors"][kept], log_errors])
+        log_errors = torch.cat([previous["held_back.log_errors"][kept], log_errors])
         labels = torch.cat([old[kept], labels])
     return {"held_back.log_errors": log_errors, "held_back.labels": labels}
+
+
+def joined_held_back(states: Sequence[State], numbers: Sequence[Tensor]) -> dict[str, Tensor]:
+    """The held-back errors of tasks that are being merged."""
+    labels = [own[state["held_back.labels"]] for state, own in zip(states, numbers, strict=True)]
+    return held_back_state(torch.cat([state["held_back.log_errors"] for state in states]), torch.cat(labels))
 
 
 def log_error_limit(state: State) -> float:
@@ -33,6 +41,8 @@ def log_error_limit(state: State) -> float:
 def _predicted_limit(errors: Tensor, labels: Tensor) -> float:
     """A few examples cannot show a class's tail. So give each class a normal curve about its own mean, as wide as
     all the classes together suggest, and take the quantile of the mixture."""
+    if len(errors) < len(labels.unique()) + 2:
+        labels = torch.zeros_like(labels)  # With one error a class, nothing shows the spread within a class.
     _, labels, counts = labels.unique(return_inverse=True, return_counts=True)
     means = torch.zeros(len(counts)).index_add(0, labels, errors) / counts
     freedom = max(len(errors) - len(counts), 1)

@@ -1,7 +1,7 @@
 """What every type of gate does."""
 
 from collections.abc import Sequence
-from typing import Protocol, Self
+from typing import ClassVar, Protocol, Self
 
 from torch import Tensor
 
@@ -22,11 +22,21 @@ class Router(Protocol):
 
 
 class Gate(Protocol):
+    needs_reference: ClassVar[bool]
+    """Whether `fit` reads the statistics of general photos."""
+
     def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None: ...
 
     @classmethod
     def fit(cls, lesson: Lesson, previous: State | None) -> State:
         """Learn from one task alone. `previous` is the gate's state so far, when the task is being taught more."""
+
+    @classmethod
+    def merge(cls, states: Sequence[State], numbers: Sequence[Tensor], statistics: Statistics) -> State:
+        """One gate for several tasks, whose classes have become `numbers` in the joint `statistics`."""
+
+    def errors(self, features: Tensor) -> Tensor:
+        """(pictures,), positive: how much of each picture the task cannot account for."""
 
     def accepts(self, features: Tensor) -> Tensor:
         """(pictures,), bool: whether each picture is like the task at all."""

@@ -58,6 +58,23 @@ class Statistics:
             means=self.means.new_zeros(classes, self.means.shape[1]).index_copy(0, numbers, self.means),
         )
 
+    def variances(self) -> Tensor:
+        """(features,): the variance within a class."""
+        return (self.factor.float().square().sum(0) + self.remainder) / self._freedom()
+
+    def sample(self, count: int, random: torch.Generator) -> Tensor:
+        """Features drawn from the Gaussians, each class as often as it was seen."""
+        cumulative = self.counts.cumsum(0)
+        labels = torch.searchsorted(
+            cumulative, torch.randint(int(cumulative[-1]), (count,), generator=random), right=True
+        )
+        shared = torch.randn(count, len(self.factor), generator=random) @ self.factor.float()
+        own = torch.randn(count, len(self.remainder), generator=random) * self.remainder.sqrt()
+        return self.means[labels] + (shared + own) / self._freedom().sqrt()
+
+    def _freedom(self) -> Tensor:
+        return (self.counts.sum() - self.counts.count_nonzero()).clamp(min=1)
+
     def state(self) -> dict[str, Tensor]:
         return {"counts": self.counts, "means": self.means, "factor": self.factor.half(), "remainder": self.remainder}
 

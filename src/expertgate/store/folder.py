@@ -69,13 +69,15 @@ class Store:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             with FileLock(self._lock):
-                manifest = change(self.read())
+                manifest = change(before := self.read())
                 if not self._manifest.exists():
                     self._publish(Manifest())  # From here on, parts with no manifest mean that it was lost.
                 self._parts.mkdir(exist_ok=True)
                 try:
                     for content in contents:
                         _write(self._file(Part.of(content)), content)
+                    if not all(self._file(part).exists() for part in manifest.parts - before.parts):
+                        raise BankError(f"another writer emptied {self.name} in the meantime. Try again.")
                     self._publish(manifest)
                 finally:
                     self._sweep()

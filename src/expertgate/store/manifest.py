@@ -2,9 +2,11 @@
 
 import hashlib
 import unicodedata
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from expertgate.errors import BankError
 from expertgate.results import TaskInfo
@@ -41,21 +43,13 @@ class EncoderSpec(Struct, frozen=True):
     std: tuple[float, float, float]
     resize: Literal["squeeze-bicubic"] = "squeeze-bicubic"
 
+    def same_features(self, other: "EncoderSpec") -> bool:
+        """Where the weights came from, and under which of a model's names, does not matter."""
+        return replace(self, model=other.model, revision=other.revision) == other
+
     def describe(self) -> str:
         name = "light" if self.pooling == "light" else self.model
         return f"{name}@{self.size} (weights {self.weights.sha256[:8]})"
-
-
-class Setup(Struct, frozen=True):
-    """What all the tasks of a bank share."""
-
-    kind: Kind
-    gate: str
-    encoder: EncoderSpec
-
-    @property
-    def parts(self) -> list[Part]:
-        return [self.encoder.weights] if self.encoder.revision is None else []
 
 
 class TaskRecord(Struct, frozen=True):
@@ -69,6 +63,14 @@ class TaskRecord(Struct, frozen=True):
     accuracy: float | None = None
     source: str | None = None
     transfer: str | None = None
+
+    @classmethod
+    def of(
+        cls, name: str, classes: tuple[str, ...], examples: int, files: Sequence[bytes], expert_type: str | None = None
+    ) -> Self:
+        """`files` holds the statistics, the gate and, if there is one, the expert."""
+        statistics, gate, *expert = map(Part.of, files)
+        return cls(name, classes, examples, statistics, gate, expert[0] if expert else None, expert_type)
 
     @property
     def parts(self) -> list[Part]:
@@ -87,6 +89,22 @@ class TaskRecord(Struct, frozen=True):
             self.expert_type,
             self.accuracy,
         )
+
+
+class Setup(Struct, frozen=True):
+    """What all the tasks of a bank share."""
+
+    kind: Kind
+    gate: str
+    encoder: EncoderSpec
+    expert: str = "linear"
+    """The type of expert that a task gets unless another is asked for."""
+    generalist: TaskRecord | None = None
+
+    @property
+    def parts(self) -> list[Part]:
+        weights = [self.encoder.weights] if self.encoder.revision is None else []
+        return weights + (self.generalist.parts if self.generalist else [])
 
 
 class Manifest(Struct, frozen=True):

@@ -1,0 +1,94 @@
+"""Lines 3 to 7 of the paper's Algorithm 1: start from the most related expert, by LwF or by fine-tuning."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from expertgate.lesson import Lesson
+from expertgate.sources import Source
+from expertgate.state import State, section
+from expertgate.tuning import Body, Classifier, Teacher
+from expertgate.tuning.classifier import linear_head
+
+# The held-back examples join for a last, gentler stretch of training, once they have judged the expert.
+FINISH = 0.25
+FINISH_PACE = 0.3
+
+
+class Transfer:
+    """Trains on all but the held-back examples when it is made, and on every example in `finish`."""
+
+    def __init__(self, body_type: type[Body], lesson: Lesson) -> None:
+        self._lesson = lesson
+        self._inputs = getattr(lesson, body_type.reads)
+        self._random = torch.Generator().manual_seed(lesson.seed)
+        lesson.progress("warming up", 0, None)
+        body = body_type(lesson.encoder, _starting_state(body_type, lesson))
+        self._teachers = [self._teacher(body, source) for source in lesson.sources if source.transfer == "lwf"]
+        held_back, rest = lesson.validation
+        self.classifier = Classifier.warm_up(body, self._inputs, lesson.labels, rest, len(lesson.classes), self._random)
+        self._steps = lesson.steps or self.classifier.default_steps(len(lesson.labels))
+        self._fit("tuning", rest, self._steps - int(FINISH * self._steps), 1)
+        self.held_back_logits = self.classifier.logits(self._inputs, held_back)
+
+    def finish(self) -> Classifier:
+        if steps := int(FINISH * self._steps):
+            self._fit("finishing", torch.arange(len(self._inputs)), steps, FINISH_PACE)
+        return self.classifier
+
+    def _fit(self, stage: str, rows: Tensor, steps: int, pace: float) -> None:
+        self.classifier.fit(
+            self._inputs,
+            self._lesson.labels,
+            rows,
+            self._teachers,
+            steps=steps,
+            random=self._random,
+            pace=pace,
+            done=lambda step: self._lesson.progress(stage, step, steps),
+        )
+
+    def _teacher(self, body: Body, source: Source) -> Teacher:
+        """The source's answers for the new pictures, and a head that gives them from the body."""
+        lesson, rows = self._lesson, torch.arange(len(self._inputs))
+        if section(source.state, body.reads):
+            own = Classifier.from_state(type(body), lesson.encoder, source.state)
+            return Teacher(own.head, own.logits(self._inputs), source.weight)
+        if source.predict is None:
+            outputs = type(body)(lesson.encoder).outputs(self._inputs, rows)
+            if (head := lesson.encoder.imagenet_head()) is None:
+                return Teacher(None, outputs, source.weight)
+            return Teacher(linear_head(*head), outputs @ head[0].T + head[1], source.weight)
+        # Any other expert has no head on this body, so one is fitted to its answers by ridge regression.
+        logits = torch.cat([source.predict(lesson.encoded(some)) for some in torch.split(rows, 32)]).float()
+        logits = logits.clamp(min=1e-12).log()
+        return Teacher(linear_head(*_ridge(body.outputs(self._inputs, rows), logits)), logits, source.weight)
+
+
+def _starting_state(body_type: type[Body], lesson: Lesson) -> State | None:
+    """The sources' bodies, averaged by weight. A source with no tuned body of this type has the pretrained one."""
+    states = [section(source.state, body_type.reads) for source in lesson.sources]
+    if not any(states):
+        return None
+    if not all(states):
+        pretrained = body_type(lesson.encoder).state()
+        states = [state or pretrained for state in states]
+    return _average(states, [source.weight for source in lesson.sources])
+
+
+def _average(states: Sequence[State], weights: Sequence[float]) -> State:
+    return {
+        name: torch.stack(
+            [weight * state[name].cpu().float() for state, weight in zip(states, weights, strict=True)]
+        ).sum(0)
+        for name in states[0]
+    }
+
+
+def _ridge(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    centred = x - x.mean(dim=0)
+    gram = centred.T @ centred
+    gram.diagonal().add_(0.01 * gram.diagonal().mean() + 1e-6)
+    weight = torch.linalg.solve(gram, centred.T @ y).T
+    return weight, y.mean(dim=0) - weight @ x.mean(dim=0)

@@ -1,0 +1,92 @@
+"""The experts that train a network: `--tune`, and the paper's."""
+
+import math
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from expertgate.encoders import Encoded, Encoder
+from expertgate.experts.linear import LinearExpert
+from expertgate.experts.protocol import Expert, Fit
+from expertgate.experts.transfer import Transfer
+from expertgate.gaussians import Statistics, class_weights
+from expertgate.lesson import Lesson
+from expertgate.state import State
+from expertgate.tuning import Adapter, Body, Classifier, WholeNetwork
+
+TUNED_SAY = 0.5
+
+
+class NetworkExpert(Expert):
+    """The paper's expert: a whole network of the task's own."""
+
+    needs: ClassVar[tuple[str, ...]] = ("pixels",)
+    transfers: ClassVar[bool] = True
+
+    def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None:
+        self._classifier = Classifier.from_state(WholeNetwork, encoder, state)
+        self._scale = state["scale"]
+
+    @classmethod
+    def fit(cls, lesson: Lesson, previous: State | None) -> Fit:
+        transfer = Transfer(WholeNetwork, lesson)
+        scale, _, accuracy = _calibrate(transfer.held_back_logits, lesson.labels[lesson.validation[0]])
+        return Fit(transfer.finish().state() | {"scale": scale}, accuracy)
+
+    def predict(self, batch: Encoded) -> Tensor:
+        return (self._scale * self._classifier.logits(batch.pixels)).softmax(dim=1)
+
+
+class AdapterExpert(Expert):
+    """The linear expert, joined by tuned last blocks if together they do better on held-back examples.
+
+    With tens of examples a class a tuned network alone is the weaker of the two, but it makes other mistakes.
+    """
+
+    body: ClassVar[type[Body]] = Adapter
+    needs: ClassVar[tuple[str, ...]] = ("trunk",)
+    transfers: ClassVar[bool] = True
+
+    def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None:
+        self._linear = LinearExpert(state, statistics, encoder)
+        self._classifier = Classifier.from_state(self.body, encoder, state)
+        self._scale = state["scale"]
+
+    @classmethod
+    def fit(cls, lesson: Lesson, previous: State | None) -> Fit:
+        untuned = LinearExpert.fit(lesson, None)
+        fold = lesson.folds[0]
+        labels = lesson.labels[fold.held_back]
+        linear = LinearExpert(untuned.state, fold.statistics, lesson.encoder).logits(lesson.features[fold.held_back])
+        _, loss_before, accuracy_before = _calibrate(linear, labels)
+        if linear.argmax(dim=1).ne(labels).any():  # Otherwise there is nothing to win.
+            transfer = Transfer(cls.body, lesson)
+            scale, loss, accuracy = _calibrate(linear + TUNED_SAY * transfer.held_back_logits, labels)
+            if accuracy > accuracy_before + 1e-6 and loss < loss_before:
+                return Fit({**untuned.state, **transfer.finish().state(), "scale": scale}, accuracy)
+        return Fit(untuned.state, untuned.accuracy, instead="linear")
+
+    def predict(self, batch: Encoded) -> Tensor:
+        tuned = self._classifier.logits(getattr(batch, self.body.reads))
+        return (self._scale * (self._linear.logits(batch.features) + TUNED_SAY * tuned)).softmax(dim=1)
+
+
+class BlendExpert(AdapterExpert):
+    """The same for an encoder that is not a vision transformer, where the whole network is tuned."""
+
+    body: ClassVar[type[Body]] = WholeNetwork
+    needs: ClassVar[tuple[str, ...]] = ("pixels",)
+
+
+def _calibrate(logits: Tensor, labels: Tensor) -> tuple[Tensor, float, float]:
+    """The scale for the logits that gives the lowest log loss, that loss, and the accuracy."""
+    weights = class_weights(labels)
+    scales = torch.linspace(math.log(0.25), math.log(4), 25).exp()
+    losses = torch.stack(
+        [weights @ cross_entropy(scale * logits.float(), labels, reduction="none") for scale in scales]
+    )
+    # A few examples with no mistake among them would drive the scale to its end, so it is drawn towards 1.
+    best = (len(labels) * losses + 2 * scales.log().square()).argmin()
+    return scales[best], float(losses[best]), min(1.0, float(weights @ logits.argmax(dim=1).eq(labels).float()))

@@ -1,0 +1,34 @@
+"""The generalist: a task of general photos, whose statistics standardise autoencoder gates.
+
+Those of ImageNet ship here for two encoders; scripts/make_generalists.py makes them.
+"""
+
+from importlib.resources import files
+
+from expertgate.encoders import Encoder
+from expertgate.gates import gate_type
+from expertgate.inputs import read_examples
+from expertgate.lesson import read_lesson
+from expertgate.progress import Progress, silent
+from expertgate.state import pack
+from expertgate.store import EncoderSpec
+
+NAME = "generalist"
+
+
+def file_name(spec: EncoderSpec, part: str) -> str:
+    return f"{spec.model}-{spec.weights.sha256[:8]}-{spec.pooling}-{spec.size}.{part}.safetensors"
+
+
+def shipped(spec: EncoderSpec, gate: str) -> tuple[bytes, bytes] | None:
+    """ImageNet's statistics and gate for this encoder, if they ship with the package."""
+    statistics, state = (files(__name__) / file_name(spec, part) for part in ("statistics", gate))
+    return (statistics.read_bytes(), state.read_bytes()) if state.is_file() else None
+
+
+def fit_generalist(photos: object, encoder: Encoder, gate: str, progress: Progress = silent) -> tuple[bytes, bytes]:
+    """The statistics and gate of a folder of general photos."""
+    examples = read_examples(photos, labelled=False, split="train")
+    lesson = read_lesson(examples, encoder, progress)
+    lesson.reference = lesson.statistics
+    return pack(lesson.statistics.state()), pack(gate_type(gate).fit(lesson, None))

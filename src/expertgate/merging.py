@@ -1,0 +1,52 @@
+"""Two tasks into one, from their statistics alone."""
+
+from functools import reduce
+from operator import add
+
+import torch
+
+from expertgate.errors import BankError
+from expertgate.experts import expert_type
+from expertgate.gates import gate_type
+from expertgate.loaded import Loader
+from expertgate.results import TaskInfo
+from expertgate.state import pack
+from expertgate.store import Manifest, TaskRecord
+from expertgate.store.manifest import task_name
+
+
+def merge(loader: Loader, first: str, second: str, name: str) -> TaskInfo:
+    bank, name = loader.snapshot(), task_name(name)
+    tasks = [bank.manifest.task(first), bank.manifest.task(second)]
+    if tasks[0] == tasks[1]:
+        raise BankError(f"{first!r} cannot be merged with itself. Name two different tasks.")
+    for task in tasks:
+        if task.expert_type and not expert_type(task.expert_type).grows:
+            raise BankError(
+                f"the {task.expert_type} expert of {task.name!r} cannot be merged without its data. "
+                "Only linear ones can. Keep both tasks and predict with --threshold, or learn them again as one."
+            )
+    if tasks[0].expert_type != tasks[1].expert_type:
+        raise BankError(f"{first!r} and {second!r} have experts of different types. Learn them again as one task.")
+    classes = tuple(dict.fromkeys(tasks[0].classes + tasks[1].classes))
+    positions = {label: number for number, label in enumerate(classes)}
+    numbers = [torch.tensor([positions[label] for label in task.classes] or [0]) for task in tasks]
+    parts = [loader.statistics(task).renumber(own, len(classes) or 1) for task, own in zip(tasks, numbers, strict=True)]
+    statistics = reduce(add, parts).cut()
+    gate = gate_type(bank.setup.gate).merge([loader.state(task, task.gate) for task in tasks], numbers, statistics)
+    files = [pack(statistics.state()), pack(gate)]
+    if kept_type := tasks[0].expert_type:
+        states = [loader.state(task, task.expert) for task in tasks]
+        files.append(pack(expert_type(kept_type).merge(states, numbers)))
+    record = TaskRecord.of(name, classes, sum(task.examples for task in tasks), files, expert_type=kept_type)
+
+    def change(latest: Manifest) -> Manifest:
+        if not set(tasks) <= set(latest.tasks):
+            raise BankError(f"another writer changed {loader.store.name} during the merge. Try again.")
+        rest = latest.without(*(task.name for task in tasks))
+        if rest.find(name):
+            raise BankError(f"task {name!r} is already in {loader.store.name}. Choose another name with --as.")
+        return rest.with_task(bank.setup, record)
+
+    loader.store.commit(change, files)
+    return record.info(bank.setup.kind)

@@ -1,0 +1,70 @@
+"""The options of `Bank.learn`, and the mistakes in them that show before any picture is read."""
+
+from dataclasses import dataclass
+
+from expertgate.encoders import RESNET
+from expertgate.errors import BankError
+from expertgate.experts import expert_type
+from expertgate.store import TaskRecord
+
+
+@dataclass(frozen=True)
+class Request:
+    task: str
+    kind: str | None = None
+    gate: str | None = None
+    encoder: str | None = None
+    expert: str | None = None
+    tune: bool = False
+    preset: str | None = None
+    reference: object = None
+    generalist: bool = False
+    add: bool = False
+    replace: bool = False
+    sources: int = 1
+    steps: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.add and self.replace:
+            raise BankError("--add keeps what the task knows and --replace drops it. Give only one of them.")
+        if self.preset not in (None, "paper"):
+            raise BankError(f"there is no preset {self.preset!r}. The only one is 'paper'.")
+        if self.sources < 1 or (self.steps is not None and self.steps < 1) or not 0 <= self.seed < 2**63:
+            raise BankError("--steps and --sources start at 1, and --seed at 0. Give a number in range.")
+
+    def wanted_gate(self) -> str | None:
+        return self.gate or ("autoencoder" if self.preset else None)
+
+    def default_encoder(self) -> str | None:
+        return RESNET if self.preset else None
+
+    def check_against(self, old: TaskRecord | None, bank: str) -> None:
+        """`old` is the bank's task of the same name."""
+        if old and not (self.add or self.replace):
+            raise BankError(
+                f"task {old.name!r} is already in {bank}. "
+                "Use --add to teach it more examples, or --replace to start it again."
+            )
+        if self.add and not old:
+            raise BankError(f"{bank} has no task {self.task!r} to add to. Check the name, or leave out --add.")
+
+    def wanted_expert(self, kind: str, usual: str, has_trunk: bool, earlier: TaskRecord | None) -> str | None:
+        """The type of expert to fit. `usual` is the bank's own, and `earlier` the task that is being added to."""
+        if kind == "route":
+            if self.expert or self.tune:
+                raise BankError("a route bank has gates and no experts to choose or tune. Use --kind classify.")
+            return None
+        name = self.expert or ("network" if self.preset else earlier.expert_type if earlier else None) or usual
+        if self.tune and not expert_type(name).transfers:
+            if self.expert:
+                raise BankError(f"a {name} expert cannot be tuned. Leave out --tune or --expert.")
+            name = "adapter" if has_trunk else "blend"
+        if earlier and not (name == earlier.expert_type and expert_type(name).grows):
+            raise BankError(
+                f"--add cannot give {earlier.name!r} a larger {name} expert, which needs the old examples too. "
+                "Use --replace with all the data, or learn the new examples as another task."
+            )
+        if (self.steps or self.sources > 1) and not expert_type(name).transfers:
+            raise BankError(f"a {name} expert takes no training steps and has no source. Add --tune.")
+        return name

@@ -1,0 +1,46 @@
+"""Tasks from one bank into another."""
+
+from collections.abc import Sequence
+
+from expertgate.errors import BankError
+from expertgate.results import TaskInfo
+from expertgate.store.folder import Store
+from expertgate.store.manifest import Manifest, Setup
+
+
+def copy_tasks(origin: Store, names: Sequence[str], target: Store) -> list[TaskInfo]:
+    """Copy all the tasks or none. `target` is made if it does not exist."""
+    manifest = origin.read_existing()
+    tasks = list(dict.fromkeys(manifest.task(name) for name in names))
+    if not tasks or (setup := manifest.setup) is None:
+        raise BankError("there is nothing to copy. Name at least one task.")
+
+    def change(latest: Manifest) -> Manifest:
+        if latest.setup and (difference := _difference(setup, latest.setup)):
+            raise BankError(
+                f"{origin.name} and {target.name} differ in their {difference}, so their gates cannot be compared. "
+                "Learn the task again in the other bank."
+            )
+        for task in tasks:
+            if latest.find(task.name):
+                raise BankError(f"task {task.name!r} is already in {target.name}. Forget it there first.")
+            latest = latest.with_task(latest.setup or setup, task)
+        return latest
+
+    change(target.read())  # A refusal should not leave a new, empty bank behind.
+    owners = dict.fromkeys(setup.parts, "the bank")
+    owners |= {part: f"the task {task.name!r}" for task in tasks for part in task.parts}
+    target.commit(change, (origin.load(part, owner) for part, owner in owners.items()))
+    return [task.info(setup.kind) for task in tasks]
+
+
+def _difference(one: Setup, other: Setup) -> str | None:
+    if one.kind != other.kind:
+        return f"kind ({one.kind} and {other.kind})"
+    if one.gate != other.gate:
+        return f"gate ({one.gate} and {other.gate})"
+    if not one.encoder.same_features(other.encoder):
+        return f"encoder ({one.encoder.describe()} and {other.encoder.describe()})"
+    if one.gate == "autoencoder" and one.generalist != other.generalist:
+        return "reference photos"
+    return None

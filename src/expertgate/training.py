@@ -1,0 +1,48 @@
+"""The one training loop."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LambdaLR
+
+from expertgate.errors import DataError
+
+
+def train(
+    optimiser: Optimizer,
+    loss: Callable[[Tensor], Tensor],
+    rows: Tensor,
+    *,
+    steps: int,
+    batch: int,
+    random: torch.Generator,
+    anneal: bool = True,
+    done: Callable[[int], None] = lambda step: None,
+) -> None:
+    """Lower `loss(some rows)` over shuffled batches of `rows`. With `anneal`, the rate warms up and then fades to 0."""
+
+    def rate(step: int) -> float:
+        return min(1, 10 * (step + 1) / steps) * (1 + math.cos(math.pi * step / steps)) / 2 if anneal else 1
+
+    schedule = LambdaLR(optimiser, rate)
+    for step, chosen in zip(range(steps), _batches(rows, batch, random), strict=False):
+        with torch.enable_grad():
+            value = loss(chosen)
+        if not value.isfinite():
+            raise DataError(f"training diverged at step {step + 1}, so nothing was stored. Try another --seed.")
+        optimiser.zero_grad()
+        value.backward()
+        optimiser.step()
+        schedule.step()
+        done(step + 1)
+
+
+def _batches(rows: Tensor, size: int, random: torch.Generator) -> Iterator[Tensor]:
+    # Every batch has the same size: the CPU's kernels are compiled for each shape.
+    size = min(size, len(rows))
+    while True:
+        shuffled = rows[torch.randperm(len(rows), generator=random)]
+        yield from shuffled[: len(rows) - len(rows) % size].view(-1, size)

@@ -1,0 +1,122 @@
+"""A body and a new head, trained together, with or without teachers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cosine_similarity, cross_entropy
+
+from expertgate.encoders import Encoder
+from expertgate.spool import Spool
+from expertgate.state import State, section
+from expertgate.training import train
+from expertgate.tuning.body import Body
+
+BATCH = 16
+SMOOTHING = 0.1
+TEMPERATURE = 2
+HEAD_RATE = 1e-3
+WARM_UP_STEPS = 200
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """What an earlier model said about the new task's pictures, which LwF (Li and Hoiem, 2016) keeps the body saying.
+
+    `targets` has a row for every input: the logits of `head`, or the body's own outputs if there is no head.
+    """
+
+    head: nn.Linear | None
+    targets: Tensor
+    weight: float = 1.0
+
+    def loss(self, outputs: Tensor, rows: Tensor) -> Tensor:
+        targets = self.targets[rows].to(outputs.device)
+        if self.head is None:
+            return self.weight * (1 - cosine_similarity(outputs, targets)).mean()
+        return self.weight * cross_entropy(self.head(outputs) / TEMPERATURE, (targets / TEMPERATURE).softmax(dim=1))
+
+
+def linear_head(weight: Tensor, bias: Tensor) -> nn.Linear:
+    head = nn.Linear(weight.shape[1], len(weight), device="meta")
+    head.weight, head.bias = nn.Parameter(weight.float().clone()), nn.Parameter(bias.float().clone())
+    return head
+
+
+@dataclass(frozen=True)
+class Classifier:
+    body: Body
+    head: nn.Linear
+
+    @classmethod
+    def warm_up(
+        cls, body: Body, inputs: Spool | Tensor, labels: Tensor, rows: Tensor, classes: int, random: torch.Generator
+    ) -> "Classifier":
+        """Train a new head on the frozen body first, so that its early, wild gradients never reach the body."""
+        outputs, labels = body.outputs(inputs, rows), labels[rows]
+        mean, spread = outputs.mean(dim=0), outputs.std(dim=0).square().mean().sqrt() + 1e-6
+        outputs, balance = (outputs - mean) / spread, _balance(labels, classes)
+        head = linear_head(torch.zeros(classes, outputs.shape[1]), torch.zeros(classes))
+        train(
+            torch.optim.AdamW(head.parameters(), lr=3 * HEAD_RATE),
+            lambda some: cross_entropy(head(outputs[some]), labels[some], balance, label_smoothing=SMOOTHING),
+            torch.arange(len(rows)),
+            steps=max(WARM_UP_STEPS, len(rows) // 64),
+            batch=256,
+            random=random,
+        )
+        weight = head.weight.detach() / spread
+        return cls(body, linear_head(weight, head.bias.detach() - weight @ mean).to(body.encoder.device))
+
+    def default_steps(self, examples: int) -> int:
+        return min(self.body.most_steps, max(30, self.body.epochs * examples // BATCH))
+
+    def fit(
+        self,
+        inputs: Spool | Tensor,
+        labels: Tensor,
+        rows: Tensor,
+        teachers: Sequence[Teacher] = (),
+        *,
+        steps: int,
+        random: torch.Generator,
+        pace: float = 1.0,
+        done: Callable[[int], None] = lambda step: None,
+    ) -> None:
+        """Train everything on `inputs[rows]`: fine-tuning with no teachers, LwF with some. `pace` scales the rates."""
+        device = self.body.encoder.device
+        balance = _balance(labels[rows], self.head.out_features).to(device)
+
+        def loss(some: Tensor) -> Tensor:
+            outputs = self.body.perturbed(inputs[some], random)
+            new = cross_entropy(self.head(outputs), labels[some].to(device), balance, label_smoothing=SMOOTHING)
+            return sum((teacher.loss(outputs, some) for teacher in teachers), new)
+
+        heads = nn.ModuleList([self.head, *(teacher.head for teacher in teachers if teacher.head)]).to(device)
+        groups = [
+            {
+                "params": [weight for weight in self.body.parameters() if weight.requires_grad],
+                "lr": pace * self.body.rate,
+            },
+            {"params": list(heads.parameters()), "lr": pace * HEAD_RATE},
+        ]
+        train(torch.optim.AdamW(groups, fused=True), loss, rows, steps=steps, batch=BATCH, random=random, done=done)
+
+    @torch.no_grad()
+    def logits(self, inputs: Spool | Tensor, rows: Tensor | None = None) -> Tensor:
+        outputs = self.body.outputs(inputs, torch.arange(len(inputs)) if rows is None else rows)
+        return torch.addmm(self.head.bias.cpu(), outputs, self.head.weight.cpu().T)
+
+    def state(self) -> dict[str, Tensor]:
+        body = {f"{self.body.reads}.{name}": tensor for name, tensor in self.body.state().items()}
+        return {"head.weight": self.head.weight, "head.bias": self.head.bias, **body}
+
+    @classmethod
+    def from_state(cls, body: type[Body], encoder: Encoder, state: State) -> "Classifier":
+        return cls(body(encoder, section(state, body.reads)), linear_head(**section(state, "head")))
+
+
+def _balance(labels: Tensor, classes: int) -> Tensor:
+    """Weights for the classes that lean towards the rare ones, but only half way: the loss stays steady."""
+    return torch.bincount(labels, minlength=classes).clamp(min=1).rsqrt()

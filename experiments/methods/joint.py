@@ -1,0 +1,61 @@
+"""Joint training: one body and a head for each task, trained on all the tasks' pictures at once."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import nn
+from torch.nn.functional import cross_entropy
+
+from experiments.study import chunks, share
+from expertgate.experts.transfer import FINISH, FINISH_PACE
+from expertgate.spool import Spool
+from expertgate.tuning import Classifier, WholeNetwork
+from expertgate.tuning.classifier import SMOOTHING, _balance, linear_head
+
+
+@dataclass(frozen=True)
+class _TaskLoss:
+    """Has the shape of a `Teacher`, but teaches `head` the true labels of its task, whose rows begin at `start`."""
+
+    head: nn.Linear
+    labels: torch.Tensor
+    start: int
+
+    def loss(self, outputs, rows):
+        own = (rows >= self.start) & (rows < self.start + len(self.labels))
+        if not own.any():
+            return 0
+        labels, device = self.labels[rows[own] - self.start], outputs.device
+        balance = _balance(self.labels, self.head.out_features).to(device)
+        logits = self.head(outputs[own.to(device)])
+        return share(own) * cross_entropy(logits, labels.to(device), balance, label_smoothing=SMOOTHING)
+
+
+def joint(study, tasks):
+    """The accuracy with the task given, as in the paper."""
+    return study.cache.json(f"joint/{'+'.join(tasks)}", lambda: _train_and_test(study, tasks))
+
+
+def _train_and_test(study, tasks):
+    body, random = WholeNetwork(study.encoder), study.random()
+    pixels, losses, first_rows, steps = Spool(), [], [], 0
+    for lesson in map(study.lesson, tasks):
+        rest = lesson.validation[1]
+        warmed = Classifier.warm_up(body, lesson.pixels, lesson.labels, rest, len(lesson.classes), random)
+        steps += lesson.steps or warmed.default_steps(len(lesson.labels))
+        losses.append(_TaskLoss(warmed.head, lesson.labels, len(pixels)))
+        first_rows.append(rest + len(pixels))
+        for rows in chunks(lesson.pixels):
+            pixels.append(lesson.pixels[rows])
+
+    # A head of one class has no loss, so the tasks' losses alone drive the library's own optimiser and schedule.
+    idle = linear_head(torch.zeros(1, losses[0].head.in_features), torch.zeros(1))
+    every, last = torch.arange(len(pixels)), int(FINISH * steps)
+    for rows, length, pace in (torch.cat(first_rows), steps - last, 1), (every, last, FINISH_PACE):
+        if length:
+            Classifier(body, idle).fit(pixels, every * 0, rows, losses, steps=length, random=random, pace=pace)
+
+    return {
+        task: share(Classifier(body, loss.head).logits(exam.pixels).argmax(dim=1) == exam.labels)
+        for task, loss, exam in zip(tasks, losses, map(study.exam, tasks), strict=True)
+    }

@@ -6,7 +6,7 @@ from torch.nn.functional import cross_entropy
 from experiments.study import share
 
 LAST_LAYER, ALL_FEATURES = -1, 0
-PENALTIES = (10, 3, 1, 0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 1e-4)
+PENALTIES = (10, 3, 1, 0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5)
 
 
 def linear_probe(study, tasks, view):
@@ -53,7 +53,7 @@ def fit_probe(features, labels, folds):
 
 def _minimise(loss, parameters):
     optimiser = torch.optim.LBFGS(
-        parameters, max_iter=60, history_size=10, tolerance_change=1e-6, line_search_fn="strong_wolfe"
+        parameters, max_iter=200, history_size=10, tolerance_change=1e-7, line_search_fn="strong_wolfe"
     )
 
     def closure():

@@ -4,8 +4,15 @@ import argparse
 import os
 import platform
 from pathlib import Path
+from time import perf_counter
 
 import torch
+from safetensors.torch import load_file, save_file
+
+from expertgate import Bank
+from expertgate.inputs import read_examples
+from expertgate.lesson import read_lesson
+from expertgate.progress import silent
 
 SIX = ("scenes", "birds", "flowers", "cars", "aircraft", "actions")
 FOURTEEN = (
@@ -21,9 +28,16 @@ FOURTEEN = (
 )
 
 
-def parser(description):
+def parser(description, resumable=False):
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="a folder that holds TASK/{train,test}/CLASS/")
+    if resumable:
+        parser.add_argument(
+            "--out",
+            type=Path,
+            default=Path("runs/benchmarks"),
+            help="finished work; delete it after a change",
+        )
     return parser
 
 
@@ -36,6 +50,30 @@ def pictures(folder):
     """The paths in a folder of class folders, and their labels."""
     paths = sorted(Path(folder).glob("*/*"))
     return paths, [path.parent.name for path in paths]
+
+
+def features(encoder, folder, split, out):
+    """The features and labels of a task's split. They are kept under `out`, so a second run encodes nothing."""
+    file = out / "features" / f"{encoder.spec.model}@{encoder.spec.size}-{folder.name}-{split}.safetensors"
+    if not file.exists():
+        lesson = read_lesson(read_examples(folder, labelled=True, split=split), encoder, silent)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        save_file({"features": lesson.features[:], "labels": lesson.labels}, file.with_suffix(".tmp"))
+        file.with_suffix(".tmp").replace(file)
+    found = load_file(file)
+    return found["features"], found["labels"]
+
+
+def teach(path, tasks, **options):
+    """A bank of `tasks`, each a name and the arguments of `learn`. It goes on from where an earlier run stopped."""
+    bank = Bank(path)
+    for name, data in tasks.items():
+        if name not in (task.name for task in bank.tasks()):
+            start = perf_counter()
+            task = bank.learn(name, data, **options).task
+            took = perf_counter() - start
+            print(f"  {name:14} {took:4.0f} s, {task.expert} expert, from {task.source} by {task.transfer}", flush=True)
+    return bank
 
 
 def report(measure, value, target="", met=None):

@@ -1,7 +1,7 @@
 """The experts that train a network: `--tune`, and the paper's."""
 
 import math
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
@@ -17,6 +17,7 @@ from expertgate.state import State
 from expertgate.tuning import Adapter, Body, Classifier, WholeNetwork
 
 TUNED_SAY = 0.5
+_ROUNDING = 1e-5
 
 
 class NetworkExpert(Expert):
@@ -60,12 +61,12 @@ class AdapterExpert(Expert):
         fold = lesson.folds[0]
         labels = lesson.labels[fold.held_back]
         linear = LinearExpert(untuned.state, fold.statistics, lesson.encoder).logits(lesson.features[fold.held_back])
-        _, loss_before, accuracy_before = _calibrate(linear, labels)
-        if linear.argmax(dim=1).ne(labels).any():  # Otherwise there is nothing to win.
+        before = _calibrate(linear, labels)
+        if worth_tuning(before):
             transfer = Transfer(cls.body, lesson)
-            scale, loss, accuracy = _calibrate(linear + TUNED_SAY * transfer.held_back_logits, labels)
-            if accuracy > accuracy_before + 1e-6 and loss < loss_before:
-                return Fit({**untuned.state, **transfer.finish().state(), "scale": scale}, accuracy)
+            after = _calibrate(linear + TUNED_SAY * transfer.held_back_logits, labels)
+            if wins(after, before):
+                return Fit({**untuned.state, **transfer.finish().state(), "scale": after.scale}, after.accuracy)
         return Fit(untuned.state, untuned.accuracy, instead="linear")
 
     def predict(self, batch: Encoded) -> Tensor:
@@ -80,8 +81,24 @@ class BlendExpert(AdapterExpert):
     needs: ClassVar[tuple[str, ...]] = ("pixels",)
 
 
-def _calibrate(logits: Tensor, labels: Tensor) -> tuple[Tensor, float, float]:
-    """The scale for the logits that gives the lowest log loss, that loss, and the accuracy."""
+class HeldBack(NamedTuple):
+    """The scale for some logits that gives the lowest log loss, that loss, and the accuracy."""
+
+    scale: Tensor
+    loss: float
+    accuracy: float
+
+
+def worth_tuning(linear: HeldBack) -> bool:
+    return linear.accuracy < 1 - _ROUNDING
+
+
+def wins(tuned: HeldBack, linear: HeldBack) -> bool:
+    """The loss decides: among a hundred examples, accuracy alone is mostly chance."""
+    return tuned.loss < linear.loss and tuned.accuracy > linear.accuracy - _ROUNDING
+
+
+def _calibrate(logits: Tensor, labels: Tensor) -> HeldBack:
     weights = class_weights(labels)
     scales = torch.linspace(math.log(0.25), math.log(4), 25).exp()
     losses = torch.stack(
@@ -89,4 +106,5 @@ def _calibrate(logits: Tensor, labels: Tensor) -> tuple[Tensor, float, float]:
     )
     # A few examples with no mistake among them would drive the scale to its end, so it is drawn towards 1.
     best = (len(labels) * losses + 2 * scales.log().square()).argmin()
-    return scales[best], float(losses[best]), min(1.0, float(weights @ logits.argmax(dim=1).eq(labels).float()))
+    accuracy = min(1.0, float(weights @ logits.argmax(dim=1).eq(labels).float()))
+    return HeldBack(scales[best], float(losses[best]), accuracy)

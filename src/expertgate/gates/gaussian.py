@@ -16,6 +16,8 @@ from expertgate.state import State
 WIDE = Lens(view=0, shrinkage=0.1)
 CLOSE = Lens(view=1, shrinkage=0.6)
 NOVELTY = Lens(view=1, shrinkage=0.3)
+CLEAR_LEAD = 4  # In summed log loss.
+ERROR_POWER = 0.75
 POOLED_RANK = 128
 MOST_WEIGHT = 1000
 
@@ -48,7 +50,8 @@ class GaussianGate:
         }
 
     def errors(self, features: Tensor) -> Tensor:
-        return self._own.log_distances(features).amin(1).exp()
+        """The distance to the nearest class, to the power at which ratios of errors match the autoencoder's."""
+        return Discriminant(self.statistics, self.views, WIDE).log_distances(features).amin(1).mul(ERROR_POWER).exp()
 
     def accepts(self, features: Tensor) -> Tensor:
         return self._own.log_distances(features).amin(1) <= self.limit
@@ -56,6 +59,12 @@ class GaussianGate:
     @classmethod
     def router(cls, gates: Sequence[Self]) -> "PooledRouter":
         return PooledRouter(gates)
+
+    @property
+    def votes_close(self) -> bool:
+        """A few classes hardly show which lens is better, and near a tie the close one loses less on slices."""
+        wide, close = choose_sharpness(self.losses)[0]
+        return len(self.statistics.counts) > 1 and bool(close < wide + CLEAR_LEAD)
 
     @cached_property
     def _own(self) -> Discriminant:
@@ -66,15 +75,15 @@ class PooledRouter:
     """One discriminant over every class of every task, under the tasks' pooled covariance.
 
     The wide lens tells unlike tasks apart. Tasks that are slices of one subject differ as its classes do, and photos
-    of those are told apart better through the close lens. So each task votes for the lens that separated its own
-    classes better, and the tasks that a picture is near decide which lens it is seen through.
+    of those are told apart better through the close lens. So each task votes for a lens, by how they separated
+    its own classes, and the tasks that a picture is near decide which lens it is seen through.
     """
 
     def __init__(self, gates: Sequence[GaussianGate]) -> None:
         pooled = pool([gate.statistics for gate in gates])
         self._discriminants = [Discriminant(pooled, gates[0].views, lens) for lens in (WIDE, CLOSE)]
         _, self._sharpnesses = choose_sharpness(torch.stack([gate.losses for gate in gates]).sum(0))
-        self._votes_close = torch.stack([choose_sharpness(gate.losses)[0].argmin() for gate in gates]).double()
+        self._votes_close = torch.tensor([gate.votes_close for gate in gates]).double()
         self.priors = torch.tensor([len(gate.statistics.counts) for gate in gates])
         self._owners = torch.repeat_interleave(self.priors)
 

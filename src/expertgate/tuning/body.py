@@ -38,6 +38,10 @@ class Body(nn.Module, ABC):
     @abstractmethod
     def state(self) -> dict[str, Tensor]: ...
 
+    def rates(self) -> list[tuple[Tensor, float]]:
+        """Each weight that is trained, and its learning rate."""
+        return [(weight, self.rate) for weight in self.parameters() if weight.requires_grad]
+
     def outputs(self, inputs: Spool | Tensor, rows: Tensor) -> Tensor:
         """The output for `inputs[rows]`, on the CPU and with no gradient."""
         pieces = (map_pieces(self, inputs[some], self.dtype) for some in torch.split(rows, 32))

@@ -94,13 +94,8 @@ class Classifier:
             return sum((teacher.loss(outputs, some) for teacher in teachers), new)
 
         heads = nn.ModuleList([self.head, *(teacher.head for teacher in teachers if teacher.head)]).to(device)
-        groups = [
-            {
-                "params": [weight for weight in self.body.parameters() if weight.requires_grad],
-                "lr": pace * self.body.rate,
-            },
-            {"params": list(heads.parameters()), "lr": pace * HEAD_RATE},
-        ]
+        groups = [{"params": [weight], "lr": pace * rate} for weight, rate in self.body.rates()]
+        groups.append({"params": list(heads.parameters()), "lr": pace * HEAD_RATE})
         train(torch.optim.AdamW(groups, fused=True), loss, rows, steps=steps, batch=BATCH, random=random, done=done)
 
     @torch.no_grad()

@@ -16,8 +16,8 @@ LEAST_CROP = 0.75
 
 class WholeNetwork(Body):
     reads: ClassVar[str] = "pixels"
-    rate: ClassVar[float] = 2e-4
-    epochs: ClassVar[int] = 6
+    rate: ClassVar[float] = 4e-3
+    epochs: ClassVar[int] = 8
     most_steps: ClassVar[int] = 3000
 
     def __init__(self, encoder: Encoder, state: State | None = None) -> None:
@@ -36,6 +36,10 @@ class WholeNetwork(Body):
         crops = grid_sample(inputs.float(), grid, padding_mode="border", align_corners=False)
         with torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bfloat16(self.encoder.device)):
             return self.forward(crops)
+
+    def rates(self) -> list[tuple[Tensor, float]]:
+        """Pretraining leaves weights at very different scales, so each tensor moves in proportion to its own."""
+        return [(weight, self.rate * float(weight.detach().square().mean().sqrt())) for weight in self.parameters()]
 
     def state(self) -> dict[str, Tensor]:
         # Running statistics can be too small or too large for half precision.

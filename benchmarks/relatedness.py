@@ -1,0 +1,67 @@
+"""Whether the default gate's relatedness means what the paper's autoencoder's does.
+
+Both gates are fitted on the same features, and rate the same pairs: every two tasks, and each task against itself with
+none to all of its classes shared. The new task is made of test pictures, which had no part in defining the error.
+"""
+
+import torch
+
+from benchmarks.common import FOURTEEN, features, machine, parser, report
+from expertgate import generalists
+from expertgate.devices import choose_device
+from expertgate.encoders import DEFAULT, open_encoder
+from expertgate.gates import GATES
+from expertgate.gaussians import Statistics
+from expertgate.lesson import Lesson
+from expertgate.relatedness import relatedness
+from expertgate.sources import LWF_ABOVE
+from expertgate.spool import Spool
+from expertgate.state import unpack
+
+
+def fit_gates(encoder, x, y, classes):
+    """A gate of each type for the pictures of `classes`, and the features that were held back from them."""
+    rows, spool = torch.isin(y, classes), Spool()
+    spool.append(x[rows])
+    names, labels = y[rows].unique(return_inverse=True)
+    lesson = Lesson(encoder, tuple(map(str, names)), labels, spool, Spool(), Spool())
+    lesson.reference = Statistics.from_state(unpack(generalists.shipped(encoder.spec, "gaussian")[0]))
+    gates = [gate(gate.fit(lesson, None), lesson.folds[0].statistics, encoder) for gate in GATES.values()]
+    return gates, spool[lesson.validation[0]]
+
+
+def rate(new, old):
+    return [relatedness(ours, new[1], {"old": theirs})["old"] for ours, theirs in zip(new[0], old[0], strict=True)]
+
+
+def main():
+    arguments = parser(__doc__, resumable=True).parse_args()
+    encoder = open_encoder(DEFAULT, choose_device(None))
+    print(machine())
+    olds, news, pairs = {}, {}, []
+    for task in FOURTEEN:
+        train, test = (features(encoder, arguments.data / task, split, arguments.out) for split in ("train", "test"))
+        classes = train[1].unique()
+        olds[task], news[task] = fit_gates(encoder, *train, classes), fit_gates(encoder, *test, classes)
+        half = len(classes) // 2
+        old = fit_gates(encoder, *train, classes[:half])
+        for shift in sorted({half * quarter // 4 for quarter in range(5)}):
+            pairs.append(rate(fit_gates(encoder, *test, classes[shift : shift + half]), old))
+    pairs += [rate(news[new], olds[old]) for new in FOURTEEN for old in FOURTEEN]
+
+    gaussian, autoencoder = torch.tensor(pairs).T
+    near = autoencoder > 0.5
+    ranks = torch.stack([gaussian.argsort().argsort(), autoencoder.argsort().argsort()]).float()
+    same = (gaussian > LWF_ABOVE) == (autoencoder > LWF_ABOVE)
+    report("pairs", len(pairs))
+    report("rank correlation", f"{torch.corrcoef(ranks)[0, 1]:.2f}")
+    report(f"on the same side of {LWF_ABOVE}", f"{same.float().mean():.1%}")
+    report("pairs that the autoencoder rates above 0.5", int(near.sum()))
+    report(f"  of those, above {LWF_ABOVE}", int((autoencoder > LWF_ABOVE).sum()))
+    report(f"  of those, on the same side of {LWF_ABOVE}", f"{same[near].float().mean():.1%}")
+    report("  mean difference, Gaussian less autoencoder", f"{(gaussian - autoencoder)[near].mean():+.2f}")
+    report("  mean absolute difference", f"{(gaussian - autoencoder)[near].abs().mean():.2f}")
+
+
+if __name__ == "__main__":
+    main()

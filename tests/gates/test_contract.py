@@ -1,0 +1,68 @@
+"""What holds for every type of gate."""
+
+import numpy as np
+import pytest
+
+from expertgate import Bank, drawings
+from expertgate.gates import GATES
+
+LEARNED = ("shapes", "digits", "fabrics")
+
+
+@pytest.fixture(scope="module", params=GATES)
+def teach(request, photos):
+    def teach(path, tasks):
+        bank = Bank(path)
+        for task in tasks:
+            bank.learn(task, photos / task, gate=request.param, encoder="light", reference=photos / "landscapes")
+        return bank
+
+    return teach
+
+
+@pytest.fixture(scope="module")
+def taught(teach, tmp_path_factory):
+    return teach(tmp_path_factory.mktemp("gate") / "bank", LEARNED)
+
+
+def test_it_routes_each_picture_and_turns_strangers_away(taught, mixed):
+    routes = taught.route(mixed)
+    assert np.mean([route.task == path.parts[-4] for route, path in zip(routes[:72], mixed, strict=False)]) >= 0.9
+    assert all(route.task is None for route in routes[72:])
+    assert all(sum(route.tasks.values()) == pytest.approx(1, abs=1e-5) for route in routes)
+
+
+def test_a_route_does_not_depend_on_its_batch(taught, mixed):
+    for together in taught.route(mixed, always=True)[::9]:
+        assert taught.route(together.input, always=True).tasks == pytest.approx(together.tasks, abs=1e-4)
+
+
+def test_forgetting_gives_the_bank_that_never_had_the_task(taught, teach, tmp_path, files):
+    taught.copy(*LEARNED, to=tmp_path / "all")
+    Bank(tmp_path / "all").forget("shapes")
+    assert files(tmp_path / "all") == files(teach(tmp_path / "never", LEARNED[1:]).path)
+
+
+def test_the_same_task_is_related_and_another_is_not(taught, files):
+    before = files(taught.path)
+    related = taught.related(drawings.draw("digits", 20, seed=4))
+    assert list(related.values()) == sorted(related.values(), reverse=True)
+    assert related.pop("digits") > 0.85
+    assert related.keys() == {"shapes", "fabrics"}
+    assert max(related.values()) < 0.5
+    assert files(taught.path) == before
+
+
+def test_added_classes_are_routed_and_the_old_ones_still_are(teach, tmp_path, photos):
+    bank = teach(tmp_path / "bank", ["shapes", "digits"])
+    bank.learn("shapes", photos / "fabrics", add=True)
+    for task in "shapes", "fabrics":
+        assert np.mean([route.task == "shapes" for route in bank.route(photos / task / "test")]) >= 0.85
+
+
+def test_a_merged_gate_takes_the_pictures_of_both(taught, tmp_path, photos):
+    taught.copy(*LEARNED, to=tmp_path / "bank")
+    bank = Bank(tmp_path / "bank")
+    bank.merge("shapes", "fabrics", "both")
+    for task, wanted in ("shapes", "both"), ("fabrics", "both"), ("digits", "digits"), ("landscapes", None):
+        assert np.mean([route.task == wanted for route in bank.route(photos / task / "test")]) >= 0.85

@@ -13,7 +13,8 @@ from expertgate.devices import choose_device
 from expertgate.encoders import DEFAULT, RESNET, open_encoder
 from expertgate.gates import GATES
 
-(photos,) = sys.argv[1:]
+(folder,) = sys.argv[1:]
+photos = generalists.read_reference(folder)
 for name in DEFAULT, RESNET:
     encoder = open_encoder(name, choose_device(None))
     for gate in GATES:

@@ -10,12 +10,14 @@ from expertgate import Bank, BankError, drawings
 def test_learn_suggests_a_merge_and_the_suggested_command_works(cli, bank, tmp_path, photos):
     twin = drawings.save("digits", tmp_path / "twin", 20, seed=7)
     assert bank.learn("landscapes", photos / "landscapes").merge_with is None
-    suggestion = cli("learn", bank.path, "twin", twin).stdout.splitlines()[-1]
+    suggestion = cli("learn", "--", bank.path, "-twin", twin).stdout.splitlines()[-1]
     assert bank.evaluate({"digits": photos / "digits"}).routing < 0.9
 
     merged = cli(*suggestion.partition(": expertgate ")[2].split())
 
-    assert merged.stdout == "Merged 'digits' and 'twin' into 'digits'. It knows 120 pictures in 3 classes.\n"
+    assert merged.stdout == "Merged 'digits' and '-twin' into 'digits'. It knows 120 pictures in 3 classes.\n" + (
+        "Classes that both have become one: 2, 4, 7.\n"
+    )
     assert bank.evaluate({"digits": photos / "digits"}).accuracy >= 0.95
 
 
@@ -54,4 +56,6 @@ def test_refusals_leave_both_banks_as_they_were(bank, default_bank, tmp_path, fi
 def test_related_prints_each_task(cli, bank, photos):
     related = json.loads(cli("related", bank.path, photos / "fabrics" / "test", "--json").stdout)
     assert (next(iter(related)), len(related)) == ("fabrics", 3)
-    assert cli("related", bank.path, photos / "fabrics" / "test").stdout.splitlines()[1].split()[0] == "fabrics"
+    assert (
+        cli("related", bank.path, photos / "fabrics" / "train" / "dots").stdout.splitlines()[1].split()[0] == "fabrics"
+    )

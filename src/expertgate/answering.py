@@ -10,7 +10,7 @@ from torch import Tensor
 from expertgate.batches import BATCH, Batch, decode_items
 from expertgate.encoders import Encoded
 from expertgate.errors import BankError
-from expertgate.experts import expert_type
+from expertgate.experts import expert_needs
 from expertgate.inputs import Item
 from expertgate.loaded import Loader, Snapshot
 from expertgate.results import Answer, Prediction, Skipped
@@ -45,7 +45,7 @@ def in_batches(
     """Do `work` on each batch of `items`, always with one whole version of the bank."""
     bank = loader.snapshot()
     size = bank.setup.encoder.size
-    for batch in decode_items(items, size, done, BATCH if loader.fits(bank.tasks) else LONG_BATCH):
+    for batch in decode_items(items, size, done, BATCH if loader.fits(bank.setup, bank.tasks) else LONG_BATCH):
         while True:
             try:
                 result = work(bank, batch)
@@ -61,7 +61,7 @@ def in_batches(
 
 def encode_and_route(bank: Snapshot, pixels: Tensor) -> tuple[Encoded, Routes]:
     types = {task.expert_type for task in bank.tasks if task.expert_type}
-    encoded = bank.encoder.encode(pixels, trunk=any("trunk" in expert_type(name).needs for name in types))
+    encoded = bank.encoder.encode(pixels, trunk=any("trunk" in expert_needs(name) for name in types))
     return encoded, route(bank.router, bank.gates, encoded.features)
 
 

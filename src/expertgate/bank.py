@@ -16,10 +16,8 @@ from expertgate.merging import merge
 from expertgate.progress import Progress, silent
 from expertgate.request import Request
 from expertgate.results import Evaluation, Forgotten, Learned, Prediction, TaskInfo
-from expertgate.store import Store
+from expertgate.store import MEMORY, Store
 from expertgate.store.copying import copy_tasks
-
-MEMORY = 1024
 
 
 class Bank:
@@ -110,7 +108,7 @@ class Bank:
     def related(
         self, data: object, labels: Iterable[object] | None = None, *, generalist: bool = False
     ) -> dict[str, float]:
-        """How related `data`, as `learn` takes it, is to each task, most related first. 1 is the same task."""
+        """How related `data`, as `learn` takes it, is to each task, most related first. About 1 is the same task."""
         return related(self._loader, data, labels, generalist, self._progress)
 
     def merge(self, first: str, second: str, name: str) -> TaskInfo:

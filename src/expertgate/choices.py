@@ -13,7 +13,7 @@ from expertgate.progress import Progress
 from expertgate.request import Request
 from expertgate.state import unpack
 from expertgate.store import Setup, TaskRecord
-from expertgate.store.manifest import Kind
+from expertgate.store.manifest import GENERALIST, Kind
 
 
 def choose_kind(current: Setup | None, kind: str | None) -> Kind:
@@ -31,8 +31,12 @@ def check_setup(setup: Setup, request: Request) -> Setup:
         raise _fixed("gate", setup.gate)
     if request.encoder and not encoders.resolve(request.encoder)[0].same_features(setup.encoder):
         raise _fixed("encoder", setup.encoder.describe())
-    if request.reference is not None and setup.generalist is None:
-        raise _fixed("reference", "empty")
+    if request.preset and setup.expert != "network":
+        raise _fixed("preset", "the default one")
+    if request.reference is not None:
+        count = setup.generalist.examples if setup.generalist else 0
+        if len(generalists.read_reference(request.reference)) != count:
+            raise _fixed("reference", f"another set of {count} photos" if count else "empty")
     return setup
 
 
@@ -45,9 +49,10 @@ def new_setup(loader: Loader, kind: Kind, request: Request, progress: Progress) 
         loader.stage([weights])
     setup = Setup(kind, gate, spec, expert="network" if request.preset else "linear")
     if request.reference is not None:
-        files = generalists.fit_generalist(request.reference, loader.encoder(setup), gate, progress)
+        photos = generalists.read_reference(request.reference)
+        files, examples = generalists.fit_generalist(photos, loader.encoder(setup), gate, progress), len(photos)
     elif shipped := generalists.shipped(spec, gate):
-        files = shipped
+        files, examples = shipped, int(Statistics.from_state(unpack(shipped[0])).counts.sum())
     elif needs_reference:
         raise BankError(
             f"the {gate} gate needs statistics of general photos, and none ship for {spec.describe()}. "
@@ -56,8 +61,7 @@ def new_setup(loader: Loader, kind: Kind, request: Request, progress: Progress) 
     else:
         return setup
     loader.stage(files)
-    examples = int(Statistics.from_state(unpack(files[0])).counts.sum())
-    return replace(setup, generalist=TaskRecord.of(generalists.NAME, (), examples, files))
+    return replace(setup, generalist=TaskRecord.of(GENERALIST, (), examples, files))
 
 
 def _fixed(what: str, value: str) -> BankError:

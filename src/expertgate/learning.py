@@ -4,15 +4,15 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
-from expertgate import generalists
 from expertgate.choices import check_setup, choose_kind, new_setup
 from expertgate.errors import BankError
-from expertgate.experts import expert_type
+from expertgate.experts import expert_needs, expert_type
 from expertgate.experts.generalist import imagenet_classes
 from expertgate.gates import Gate, gate_type
-from expertgate.inputs import Examples, read_examples
-from expertgate.lesson import Lesson, read_lesson
+from expertgate.inputs import Examples, has_labels, read_examples
+from expertgate.lesson import LEAST_TO_JUDGE, Lesson, read_lesson
 from expertgate.loaded import Loader
+from expertgate.merging import can_merge
 from expertgate.overlap import compete
 from expertgate.progress import Progress
 from expertgate.relatedness import nearly_one, relatedness, source_weights
@@ -34,7 +34,7 @@ def learn(
     examples = read_examples(data, labels, labelled=kind == "classify", split="train")
     setup = check_setup(before.setup, request) if before.setup else new_setup(loader, kind, request, progress)
     expert = request.wanted_expert(kind, setup.expert, loader.encoder(setup).has_trunk, earlier)
-    joining = _generalist_task(loader, setup, before, name) if request.generalist else []
+    joining = _generalist_task(loader, setup, before) if request.generalist else []
     older = {task.name: task for task in (*joining, *before.tasks) if task.name != name}
     candidates = _with_generalist(setup, older)
     gates = {name: loader.gate(setup, task) for name, task in candidates.items()}
@@ -43,13 +43,15 @@ def learn(
     lesson.seed, lesson.steps = request.seed, request.steps
     gate = gate_type(setup.gate).fit(lesson, loader.state(earlier, earlier.gate) if earlier else None)
     related, routing, overlaps = dict[str, float](), None, tuple[Overlap, ...]()
-    if lesson.folds:
+    if not earlier or len(lesson.validation[0]) >= LEAST_TO_JUDGE:
         unseen, held_back = _unseen(setup, gate, lesson), lesson.features[lesson.validation[0]]
         related = relatedness(unseen, held_back, gates)
         routing, overlaps = compete(unseen, held_back, {name: gates[name] for name in older})
 
     files = [pack(lesson.statistics.state()), pack(gate)]
     record = TaskRecord.of(name, lesson.classes, int(lesson.statistics.counts.sum()), files)
+    if earlier:
+        record = replace(record, identities=earlier.identities)
     if expert:
         if expert_type(expert).transfers:
             lesson.sources = _sources(loader, setup, candidates, related, request.sources)
@@ -59,6 +61,9 @@ def learn(
         record = replace(record, expert=Part.of(files[-1]), expert_type=fit.instead or expert, accuracy=fit.accuracy)
         if lesson.sources and not fit.instead:
             record = replace(record, source=lesson.sources[0].name, transfer=lesson.sources[0].transfer)
+            lenders = [candidates[source.name] for source in lesson.sources]
+            borrowed = {identity for task in lenders for identity in task.identities + task.borrowed}
+            record = replace(record, borrowed=tuple(sorted(borrowed)))
 
     _store(loader, before, setup, [*joining, record], files)
     return Learned(
@@ -67,7 +72,7 @@ def learn(
         routing=routing,
         overlaps=overlaps,
         relatedness=related,
-        merge_with=nearly_one(related, overlaps),
+        merge_with=next((other for other in nearly_one(related, overlaps) if can_merge(older[other], record)), None),
         tuning_lost=record.expert_type != expert,
         skipped=tuple(lesson.skipped),
     )
@@ -81,7 +86,7 @@ def related(
     if generalist:
         _check_generalist(bank.setup)
         tasks = _with_generalist(bank.setup, tasks)
-    examples = read_examples(data, labels, labelled=bank.setup.kind == "classify", split="train")
+    examples = read_examples(data, labels, labelled=bank.setup.kind == "classify" and has_labels(data), split="train")
     gates = {name: loader.gate(bank.setup, task) for name, task in tasks.items()}
     lesson = _read(loader, bank.setup, examples, progress)
     gate = _unseen(bank.setup, gate_type(bank.setup.gate).fit(lesson, None), lesson)
@@ -108,7 +113,7 @@ def _needs(expert: str | None, older: Iterable[TaskRecord]) -> frozenset[str]:
     if expert is None:
         return frozenset()
     teachers = {task.expert_type for task in older if task.expert_type} if expert_type(expert).transfers else set()
-    return frozenset(need for name in (expert, *teachers) for need in expert_type(name).needs)
+    return frozenset(need for name in (expert, *teachers) for need in expert_needs(name))
 
 
 def _unseen(setup: Setup, state: State, lesson: Lesson) -> Gate:
@@ -143,14 +148,10 @@ def _check_generalist(setup: Setup) -> TaskRecord:
     return setup.generalist
 
 
-def _generalist_task(loader: Loader, setup: Setup, before: Manifest, learned: str) -> list[TaskRecord]:
+def _generalist_task(loader: Loader, setup: Setup, before: Manifest) -> list[TaskRecord]:
     """The generalist as a task, unless the bank has it already."""
-    generalist, present = _check_generalist(setup), before.find(generalists.NAME)
-    if learned == generalist.name or (present and present.statistics != generalist.statistics):
-        raise BankError(
-            f"--generalist adds a task named {generalist.name!r}, and that name is taken. Use another for yours."
-        )
-    if present:
+    generalist = _check_generalist(setup)
+    if before.find(generalist.name):
         return []
     if setup.kind == "route":
         return [generalist]

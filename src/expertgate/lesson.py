@@ -21,6 +21,7 @@ from expertgate.spool import Spool
 
 FOLDS = 5
 MIN_HELD_BACK = 5
+LEAST_TO_JUDGE = 3  # Held back in one fold.
 MAX_CLASSES = 10_000
 _MOST_HELD_BACK = 1000  # In one fold. More would calibrate no better.
 _RUN = 6
@@ -57,6 +58,7 @@ class Lesson:
     steps: int | None = None
     seed: int = 0
     progress: Progress = silent
+    origin: str = "the data"
 
     def encoded(self, rows: Tensor) -> Encoded:
         pixels, trunk = (
@@ -155,7 +157,8 @@ def read_lesson(
         raise DataError(f"{examples.origin} holds no readable picture. {skipped[0].input}: {skipped[0].reason}")
     if prior is not None:
         prior = prior.renumber(torch.arange(len(prior.counts)), len(numbers))
-    lesson = Lesson(encoder, classes, torch.tensor(labels), features, pixels, trunk, prior, skipped, progress=progress)
+    lesson = Lesson(encoder, classes, torch.tensor(labels), features, pixels, trunk, prior, skipped)
+    lesson.progress, lesson.origin = progress, examples.origin
     _check_enough(lesson, examples)
     return lesson
 

@@ -81,24 +81,29 @@ class Loader:
     def holds(self, task: TaskRecord) -> bool:
         return task in self._experts
 
-    def fits(self, tasks: tuple[TaskRecord, ...]) -> bool:
-        return sum(map(_footprint, tasks)) <= self._memory
+    def fits(self, setup: Setup, tasks: Iterable[TaskRecord]) -> bool:
+        return sum(_footprint(setup, task) for task in tasks) <= self._memory
 
     def expert(self, setup: Setup, task: TaskRecord) -> Expert:
         """The task's expert. Room is made before it loads, by dropping those that have waited longest."""
         assert task.expert_type
         with self._lock:
             if task not in self._experts:
-                while self._experts and not self.fits((*self._experts, task)):
+                while self._experts and not self.fits(setup, (*self._experts, task)):
                     self._experts.popitem(last=False)
                 logger.debug("loading the expert of %r", task.name)
-                make = expert_type(task.expert_type)
+                try:
+                    make = expert_type(task.expert_type)
+                except BankError as error:
+                    raise BankError(f"cannot load the expert of {task.name!r}: {error}") from error
                 self._experts[task] = make(self.state(task, task.expert), self.statistics(task), self.encoder(setup))
             self._experts.move_to_end(task)
             return self._experts[task]
 
 
-def _footprint(task: TaskRecord) -> int:
+def _footprint(setup: Setup, task: TaskRecord) -> int:
+    if task.expert_type == "imagenet":
+        return setup.encoder.weights.size
     # Weights are stored in half precision and run in single. Statistics become a few discriminants, in double.
     return 2 * (task.expert.size if task.expert else 0) + 8 * task.statistics.size
 

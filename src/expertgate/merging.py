@@ -4,6 +4,7 @@ from functools import reduce
 from operator import add
 
 import torch
+from msgspec.structs import replace
 
 from expertgate.errors import BankError
 from expertgate.experts import expert_type
@@ -15,19 +16,22 @@ from expertgate.store import Manifest, TaskRecord
 from expertgate.store.manifest import task_name
 
 
+def can_merge(first: TaskRecord, second: TaskRecord) -> bool:
+    kept = first.expert_type
+    return kept == second.expert_type and (kept is None or expert_type(kept).grows)
+
+
 def merge(loader: Loader, first: str, second: str, name: str) -> TaskInfo:
     bank, name = loader.snapshot(), task_name(name)
     tasks = [bank.manifest.task(first), bank.manifest.task(second)]
     if tasks[0] == tasks[1]:
         raise BankError(f"{first!r} cannot be merged with itself. Name two different tasks.")
-    for task in tasks:
-        if task.expert_type and not expert_type(task.expert_type).grows:
-            raise BankError(
-                f"the {task.expert_type} expert of {task.name!r} cannot be merged without its data. "
-                "Only linear ones can. Keep both tasks and predict with --threshold, or learn them again as one."
-            )
-    if tasks[0].expert_type != tasks[1].expert_type:
-        raise BankError(f"{first!r} and {second!r} have experts of different types. Learn them again as one task.")
+    if not can_merge(*tasks):
+        raise BankError(
+            f"{first!r} ({tasks[0].expert_type} expert) and {second!r} ({tasks[1].expert_type} expert) cannot be "
+            "merged without their data, as two linear experts can. Keep both and predict with --threshold, or learn "
+            "them again as one."
+        )
     classes = tuple(dict.fromkeys(tasks[0].classes + tasks[1].classes))
     positions = {label: number for number, label in enumerate(classes)}
     numbers = [torch.tensor([positions[label] for label in task.classes] or [0]) for task in tasks]
@@ -39,6 +43,7 @@ def merge(loader: Loader, first: str, second: str, name: str) -> TaskInfo:
         states = [loader.state(task, task.expert) for task in tasks]
         files.append(pack(expert_type(kept_type).merge(states, numbers)))
     record = TaskRecord.of(name, classes, sum(task.examples for task in tasks), files, expert_type=kept_type)
+    record = replace(record, identities=tasks[0].identities + tasks[1].identities)
 
     def change(latest: Manifest) -> Manifest:
         if not set(tasks) <= set(latest.tasks):

@@ -24,7 +24,7 @@ def source_weights(related: Mapping[str, float], count: int) -> dict[str, float]
     return {name: value / sum(closeness.values()) for name, value in closeness.items()}
 
 
-def nearly_one(related: Mapping[str, float], overlaps: tuple[Overlap, ...]) -> str | None:
-    """An older task that both looks like the new one and cannot be told from it."""
+def nearly_one(related: Mapping[str, float], overlaps: tuple[Overlap, ...]) -> list[str]:
+    """The older tasks that both look like the new one and cannot be told from it."""
     confused = (overlap.task for overlap in overlaps if max(overlap.takes, overlap.gives) >= MERGE_OVERLAP)
-    return next((task for task in confused if related[task] > LWF_ABOVE), None)
+    return [task for task in confused if related[task] > LWF_ABOVE]

@@ -1,6 +1,7 @@
 """The options of `Bank.learn`, and the mistakes in them that show before any picture is read."""
 
 from dataclasses import dataclass
+from numbers import Integral
 
 from expertgate.encoders import RESNET
 from expertgate.errors import BankError
@@ -30,8 +31,9 @@ class Request:
             raise BankError("--add keeps what the task knows and --replace drops it. Give only one of them.")
         if self.preset not in (None, "paper"):
             raise BankError(f"there is no preset {self.preset!r}. The only one is 'paper'.")
-        if self.sources < 1 or (self.steps is not None and self.steps < 1) or not 0 <= self.seed < 2**63:
-            raise BankError("--steps and --sources start at 1, and --seed at 0. Give a number in range.")
+        numbers = (self.sources, 1), (1 if self.steps is None else self.steps, 1), (self.seed, 0)
+        if not all(isinstance(number, Integral) and least <= number < 2**63 for number, least in numbers):
+            raise BankError("--steps and --sources start at 1, and --seed at 0. Give a whole number in range.")
 
     def wanted_gate(self) -> str | None:
         return self.gate or ("autoencoder" if self.preset else None)
@@ -52,7 +54,7 @@ class Request:
     def wanted_expert(self, kind: str, usual: str, has_trunk: bool, earlier: TaskRecord | None) -> str | None:
         """The type of expert to fit. `usual` is the bank's own, and `earlier` the task that is being added to."""
         if kind == "route":
-            if self.expert or self.tune:
+            if self.expert or self.tune or self.steps or self.sources > 1:
                 raise BankError("a route bank has gates and no experts to choose or tune. Use --kind classify.")
             return None
         name = self.expert or ("network" if self.preset else earlier.expert_type if earlier else None) or usual
@@ -60,10 +62,13 @@ class Request:
             if self.expert:
                 raise BankError(f"a {name} expert cannot be tuned. Leave out --tune or --expert.")
             name = "adapter" if has_trunk else "blend"
+        if "trunk" in expert_type(name).needs and not has_trunk:
+            raise BankError(f"the {name} expert needs a vision transformer. Use --tune, which suits any encoder.")
         if earlier and not (name == earlier.expert_type and expert_type(name).grows):
+            again = "--replace --tune" if name in ("adapter", "blend") else f"--replace --expert {name}"
             raise BankError(
-                f"--add cannot give {earlier.name!r} a larger {name} expert, which needs the old examples too. "
-                "Use --replace with all the data, or learn the new examples as another task."
+                f"--add cannot teach {earlier.name!r} more: this type of expert needs the old examples too. "
+                f"Use {again} with all the data, or learn the new examples as another task."
             )
         if (self.steps or self.sources > 1) and not expert_type(name).transfers:
             raise BankError(f"a {name} expert takes no training steps and has no source. Add --tune.")

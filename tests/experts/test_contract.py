@@ -16,12 +16,14 @@ OPTIONS = {
 
 @pytest.fixture(scope="module", params=OPTIONS)
 def teach(request):
+    """A wrong label gives tuning something to try for, and it is let win."""
+    mistake = next(drawings.draw("digits", 1, seed=9))[0], "7"
+
     def teach(path, seed=0):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(tuned, "worth_tuning", lambda *_: True)
             patch.setattr(tuned, "wins", lambda *_: True)
             bank = Bank(path)
-            learned = bank.learn("digits", drawings.draw("digits", 15), seed=seed, **OPTIONS[request.param])
+            learned = bank.learn("digits", [*drawings.draw("digits", 15), mistake], seed=seed, **OPTIONS[request.param])
         assert learned.task.expert == request.param
         return bank
 
@@ -61,12 +63,12 @@ def test_it_grows_and_merges_or_says_why_not(taught, tmp_path, photos, files):
     bank = Bank(tmp_path / "bank")
     bank.learn("shapes", photos / "shapes")
     if bank.tasks()[0].expert == "linear":
-        assert bank.learn("digits", drawings.draw("digits", 2, seed=3), add=True).task.examples == 51
+        assert bank.learn("digits", drawings.draw("digits", 2, seed=3), add=True).task.examples == 52
         assert len(bank.merge("digits", "shapes", "both").classes) == 6
         return
     before = files(bank.path)
     with pytest.raises(BankError, match="needs the old examples"):
         bank.learn("digits", drawings.draw("digits", 2, seed=3), add=True)
-    with pytest.raises(BankError, match="cannot be merged without its data"):
+    with pytest.raises(BankError, match="cannot be merged without their data"):
         bank.merge("digits", "shapes", "both")
     assert files(bank.path) == before

@@ -5,9 +5,11 @@ from collections import Counter
 import pytest
 import torch
 from safetensors.torch import load_file
+from torch.nn.functional import one_hot
 
 from expertgate import Bank, BankError, drawings
-from expertgate.encoders import RESNET
+from expertgate.encoders import RESNET, open_encoder
+from expertgate.experts import tuned
 from expertgate.store import Store
 
 
@@ -52,16 +54,63 @@ def test_a_related_task_starts_from_that_expert_by_lwf_and_outlives_it(paper, ph
 
 
 def test_several_sources_are_averaged_by_relatedness(paper):
-    pictures = [*drawings.draw("digits", 10, seed=3), *drawings.draw("shapes", 10, seed=3)]
-    paper.learn("both", pictures, sources=3, steps=1)
-    new, digits, shapes = (weights(paper, task) for task in ("both", "digits", "shapes"))
-    assert max(torch.dist(new, digits), torch.dist(new, shapes)) < 0.95 * torch.dist(digits, shapes)
+    pictures = [*drawings.draw("digits", 14, seed=3), *drawings.draw("shapes", 2, seed=3)]
+    related = paper.learn("both", pictures, sources=3, steps=1).relatedness
+    shares = {name: 1 / (2 - value) for name, value in related.items()}
+    pretrained = open_encoder(RESNET, torch.device("cpu")).network().layer4[1].conv2.weight
+    starts = {"generalist": pretrained, "digits": weights(paper, "digits"), "shapes": weights(paper, "shapes")}
+    weighted = sum(shares[name] * start for name, start in starts.items()) / sum(shares.values())
+    new = weights(paper, "both")
+    assert torch.dist(new, weighted) < min(
+        torch.dist(new, other) for other in (*starts.values(), sum(starts.values()) / 3)
+    )
+    assert paper.forget("shapes").descendants == ("both",)
 
 
-def test_a_linear_expert_can_teach_a_network(bank, photos):
-    learned = bank.learn("more digits", drawings.draw("digits", 20, seed=3), expert="network", steps=8)
+def test_a_task_of_the_same_name_is_not_taken_for_the_source(paper, photos):
+    learned = paper.learn("twin", drawings.draw("digits", 20, seed=3), steps=1)
+    assert (learned.task.source, learned.merge_with) == ("digits", None)
+    paper.learn("digits", photos / "landscapes", replace=True, expert="linear")
+    assert paper.forget("digits").descendants == ()
+
+
+def test_a_linear_expert_can_teach_a_network(bank, photos, tmp_path):
+    learned = bank.learn("twin", drawings.draw("digits", 20, seed=3), expert="network", steps=8)
     assert (learned.task.source, learned.task.transfer) == ("digits", "lwf")
-    assert bank.evaluate({"more digits": photos / "digits"}).oracle >= 0.9
+    assert bank.evaluate({"twin": photos / "digits"}).oracle >= 0.9
+    untaught = Bank(tmp_path / "untaught")
+    untaught.learn("twin", drawings.draw("digits", 20, seed=3), encoder="light", expert="network", steps=8)
+    assert not torch.equal(weights(bank, "twin"), weights(untaught, "twin"))
+
+
+@pytest.mark.parametrize(("confidence", "kept"), [(20, "blend"), (-20, "linear")])
+def test_a_tuned_expert_is_kept_only_if_it_wins_on_held_back_examples(bank, monkeypatch, confidence, kept):
+    """The labels are random, and the tuned network is made to know the held-back ones, or to get them wrong."""
+
+    class Rigged(tuned.Transfer):
+        def __init__(self, body, lesson):
+            super().__init__(body, lesson)
+            self.held_back_logits = confidence * one_hot(lesson.labels[lesson.validation[0]], 2).float()
+
+    monkeypatch.setattr(tuned, "Transfer", Rigged)
+    pictures = [picture for picture, _ in drawings.draw("landscapes", 20)]
+    learned = bank.learn("noise", pictures, [0, 1] * 20, tune=True, steps=1)
+    assert (learned.task.expert, learned.tuning_lost) == (kept, kept == "linear")
+
+
+def test_options_that_would_do_nothing_are_refused(paper, bank, photos, tmp_path):
+    for cause, target, options in [
+        ("reference is another set of 44 photos", paper, {"reference": photos / "landscapes"}),
+        ("gate is gaussian", bank, {"preset": "paper"}),
+        ("preset is the default", bank, {"preset": "paper", "gate": "gaussian"}),
+        ("needs a vision transformer", bank, {"expert": "adapter"}),
+        ("whole number", bank, {"tune": True, "steps": 2.0}),
+        ("no experts to choose or tune", Bank(tmp_path / "new"), {"kind": "route", "encoder": "light", "steps": 2}),
+    ]:
+        with pytest.raises(BankError, match=cause):
+            target.learn("new", photos / "fabrics", **options)
+    with pytest.raises(BankError, match="name of the pretrained network"):
+        paper.learn("generalist", photos / "fabrics")
 
 
 def test_tuning_that_cannot_win_leaves_the_linear_expert(bank, photos, files):

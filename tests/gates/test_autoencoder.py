@@ -41,6 +41,6 @@ def test_another_encoder_asks_for_general_photos_and_a_tiny_task_for_more_pictur
     bank, options = Bank(tmp_path / "bank"), {"gate": "autoencoder", "encoder": "light"}
     with pytest.raises(BankError, match="--reference"):
         bank.learn("shapes", photos / "shapes", **options)
-    with pytest.raises(DataError, match="15 pictures"):
+    with pytest.raises(DataError, match="Give 15 or more"):
         bank.learn("day", drawings.draw("landscapes", 3), reference=photos / "digits", **options)
     assert not bank.path.exists()

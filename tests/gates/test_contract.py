@@ -60,6 +60,14 @@ def test_added_classes_are_routed_and_the_old_ones_still_are(teach, tmp_path, ph
         assert np.mean([route.task == "shapes" for route in bank.route(photos / task / "test")]) >= 0.85
 
 
+@pytest.mark.parametrize("label", ["circle", "a new class"])
+def test_a_few_odd_pictures_added_do_not_let_strangers_in(teach, tmp_path, photos, label):
+    bank = teach(tmp_path / "bank", ["shapes"])
+    for picture, _ in drawings.draw("fabrics", 1):
+        bank.learn("shapes", [(picture, label)], add=True)
+        assert np.mean([route.task is None for route in bank.route(photos / "digits" / "test")]) >= 0.9
+
+
 def test_a_merged_gate_takes_the_pictures_of_both(taught, tmp_path, photos):
     taught.copy(*LEARNED, to=tmp_path / "bank")
     bank = Bank(tmp_path / "bank")

@@ -18,7 +18,7 @@ from expertgate.cli.terminal import (
 )
 from expertgate.errors import DataError
 from expertgate.results import Answer, Evaluation, Prediction, Scores
-from expertgate.store import Manifest, Store
+from expertgate.store import MEMORY, Manifest, Store
 
 MOST_CONFUSIONS = 10
 
@@ -32,7 +32,7 @@ def predict(
     task: Annotated[str | None, typer.Option(help="Skip the gates, and ask this task's expert.")] = None,
     always: Annotated[bool, typer.Option("--always", help="Answer even when no task fits.")] = False,
     threshold: Annotated[float | None, typer.Option(help="Also ask every expert whose gate is above this.")] = None,
-    memory: Memory = 1024,
+    memory: Memory = MEMORY,
     device: Device = None,
 ) -> None:
     """Answer pictures, with no task label. The exit status is 1 if any could not be read."""
@@ -70,7 +70,7 @@ def evaluate(
     bank: BankPath,
     tests: Annotated[list[str], typer.Argument(metavar="TASK=DATA...", help="A task's name and its test data.")],
     as_json: Json = False,
-    memory: Memory = 1024,
+    memory: Memory = MEMORY,
     device: Device = None,
 ) -> None:
     """Measure routing and accuracy on pictures whose task and label are known."""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from expertgate.cli.terminal import BankPath, Json, percent, show, show_json, show_table
+from expertgate.cli.terminal import BankPath, Json, Yes, percent, show, show_json, show_table
 from expertgate.errors import BankError
 from expertgate.store import Store
 from expertgate.store.copying import copy_tasks
@@ -36,7 +36,7 @@ def tasks(bank: BankPath, as_json: Json = False) -> None:
 def forget(
     bank: BankPath,
     task: Annotated[str, typer.Argument(metavar="TASK", help="The task's name.")],
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Delete a task for good. The bank then answers as one that never had it."""
     store = Store(bank)

@@ -1,6 +1,7 @@
 """The commands that teach a bank."""
 
 import shlex
+import sys
 from typing import Annotated
 
 import typer
@@ -9,15 +10,18 @@ from expertgate.cli.terminal import (
     BankPath,
     Device,
     Json,
+    Yes,
     count,
     open_bank,
     percent,
+    say,
     say_skipped,
     show,
     show_json,
     show_table,
 )
 from expertgate.results import Learned, TaskInfo
+from expertgate.store import Store
 
 Data = Annotated[
     str, typer.Argument(metavar="DATA", help="A folder with a folder for each class, or a CSV of path and label.")
@@ -73,9 +77,9 @@ def learn(
     say_skipped(learned.skipped)
     show_learned(learned)
     if learned.merge_with:
-        command = shlex.join(
-            ["expertgate", "merge", bank, learned.merge_with, learned.task.name, "--as", learned.merge_with]
-        )
+        names = [bank, learned.merge_with, learned.task.name]
+        dashes = ["--"] if any(name.startswith("-") for name in names) else []
+        command = shlex.join(["expertgate", "merge", f"--as={learned.merge_with}", *dashes, *names])
         show(f"The two are nearly one task. To join them: {command}")
 
 
@@ -86,7 +90,7 @@ def related(
     generalist: Annotated[bool, typer.Option("--generalist", help="Include the generalist.")] = False,
     device: Device = None,
 ) -> None:
-    """Say how related new data is to each task, without learning it. 1 is the same task."""
+    """Say how related new data is to each task, without learning it. About 1 is the same task."""
     with open_bank(bank, device) as opened:
         found = opened.related(data, generalist=generalist)
     if as_json:
@@ -100,11 +104,21 @@ def merge(
     first: Annotated[str, typer.Argument(metavar="TASK", help="One task.")],
     second: Annotated[str, typer.Argument(metavar="TASK", help="The other.")],
     name: Annotated[str, typer.Option("--as", help="The merged task's name; it may be one of theirs.")],
+    yes: Yes = False,
 ) -> None:
     """Replace two tasks with one, without their data. Classes of the same name become one class."""
+    manifest = Store(bank).read_existing()
+    shared = sorted(set(manifest.task(first).classes) & set(manifest.task(second).classes))
+    joined = f"Classes that both have become one: {', '.join(shared[:10])}{', ...' if shared[10:] else '.'}"
+    if not yes and sys.stdin.isatty():
+        if shared:
+            say(joined)
+        typer.confirm(f"Merge {first!r} and {second!r}? Only their data could part them again.", abort=True, err=True)
     with open_bank(bank, "cpu") as opened:
         task = opened.merge(first, second, name)
     show(f"Merged '{first}' and '{second}' into '{task.name}'. It knows {_knowledge(task)}.")
+    if shared:
+        show(joined)
 
 
 def _knowledge(task: TaskInfo) -> str:
@@ -126,7 +140,9 @@ def show_learned(learned: Learned) -> None:
         }
         show(f"It is most related to '{name}' ({value:.2f}).{started.get(task.transfer or '', '')}")
     if learned.tuning_lost:
-        show("Tuning could not beat the linear expert on held-back examples, so the linear one was kept.")
+        flawless = percent(task.accuracy) == percent(1)
+        why = "it makes no mistake, so tuning was not tried" if flawless else "tuning did not beat it"
+        show(f"The linear expert was kept: on held-back examples {why}.")
     for overlap in learned.overlaps:
         show(
             f"It overlaps '{overlap.task}': it will take about {overlap.takes:.0%} of that task's pictures, "

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 BankPath = Annotated[str, typer.Argument(metavar="BANK", help="The bank's folder.", show_default=False)]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps. By default, the best at hand.")]
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")

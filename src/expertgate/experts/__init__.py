@@ -2,7 +2,7 @@
 
 from expertgate.encoders import Encoded, Encoder
 from expertgate.experts.protocol import Expert, Fit
-from expertgate.experts.registry import expert_type, register_expert
+from expertgate.experts.registry import expert_needs, expert_type, register_expert
 from expertgate.lesson import Lesson
 
-__all__ = ["Encoded", "Encoder", "Expert", "Fit", "Lesson", "expert_type", "register_expert"]
+__all__ = ["Encoded", "Encoder", "Expert", "Fit", "Lesson", "expert_needs", "expert_type", "register_expert"]

@@ -25,6 +25,14 @@ def register_expert(name: str, expert: type[Expert]) -> None:
     _registered[name] = expert
 
 
+def expert_needs(name: str) -> tuple[str, ...]:
+    """Nothing for a type that is not registered, which is an error only once its task is asked for."""
+    try:
+        return expert_type(name).needs
+    except BankError:
+        return ()
+
+
 def expert_type(name: str) -> type[Expert]:
     if name in _BUILT_IN:
         return _BUILT_IN[name]
@@ -35,6 +43,6 @@ def expert_type(name: str) -> type[Expert]:
     if name not in _registered:
         raise BankError(
             f"no expert of the type {name!r} is registered. Call register_expert first, install the package that "
-            f"brings it, or choose from: {', '.join([*_BUILT_IN, *_registered])}."
+            f"brings it, or choose from: {', '.join(['linear', 'network', *_registered])}."
         )
     return _registered[name]

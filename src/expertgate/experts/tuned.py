@@ -58,15 +58,16 @@ class AdapterExpert(Expert):
     @classmethod
     def fit(cls, lesson: Lesson, previous: State | None) -> Fit:
         untuned = LinearExpert.fit(lesson, None)
-        fold = lesson.folds[0]
-        labels = lesson.labels[fold.held_back]
-        linear = LinearExpert(untuned.state, fold.statistics, lesson.encoder).logits(lesson.features[fold.held_back])
-        before = _calibrate(linear, labels)
-        if worth_tuning(before):
-            transfer = Transfer(cls.body, lesson)
-            after = _calibrate(linear + TUNED_SAY * transfer.held_back_logits, labels)
+        assert untuned.accuracy is not None
+        if untuned.accuracy < 1 - _ROUNDING:  # Otherwise there is nothing to win.
+            fold, transfer = lesson.folds[0], Transfer(cls.body, lesson)
+            features, labels = lesson.features[fold.held_back], lesson.labels[fold.held_back]
+            linear = LinearExpert(untuned.state, fold.statistics, lesson.encoder).logits(features)
+            before, after = (_calibrate(linear + say * transfer.held_back_logits, labels) for say in (0, TUNED_SAY))
             if wins(after, before):
-                return Fit({**untuned.state, **transfer.finish().state(), "scale": after.scale}, after.accuracy)
+                # One fold shows the gain; all five show the accuracy that it adds to.
+                accuracy = min(1.0, untuned.accuracy + after.accuracy - before.accuracy)
+                return Fit({**untuned.state, **transfer.finish().state(), "scale": after.scale}, accuracy)
         return Fit(untuned.state, untuned.accuracy, instead="linear")
 
     def predict(self, batch: Encoded) -> Tensor:
@@ -87,10 +88,6 @@ class HeldBack(NamedTuple):
     scale: Tensor
     loss: float
     accuracy: float
-
-
-def worth_tuning(linear: HeldBack) -> bool:
-    return linear.accuracy < 1 - _ROUNDING
 
 
 def wins(tuned: HeldBack, linear: HeldBack) -> bool:

@@ -8,8 +8,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from expertgate.encoders import Encoder
-from expertgate.errors import DataError
-from expertgate.gates.limit import held_back_state, joined_held_back, log_error_limit
+from expertgate.gates.limit import held_back_state, joined_held_back, log_error_limit, split_for_gate
 from expertgate.gaussians import Statistics
 from expertgate.lesson import Lesson
 from expertgate.state import State
@@ -19,7 +18,6 @@ CODE = 100
 TEMPERATURE = 2
 STEPS = 600
 BATCH = 64
-LEAST_HELD_BACK = 3
 _LAYERS = ("encoder.weight", "encoder.bias", "decoder.weight", "decoder.bias")
 
 
@@ -85,11 +83,7 @@ class AutoencoderGate:
     @classmethod
     def fit(cls, lesson: Lesson, previous: State | None) -> State:
         assert lesson.reference is not None
-        held_back, rows = lesson.validation
-        if previous is None and len(held_back) < LEAST_HELD_BACK:
-            raise DataError(
-                "an autoencoder gate needs about 15 pictures to set its limit. Add some, or leave out --gate."
-            )
+        held_back, rows = split_for_gate(lesson, previous)
         random = torch.Generator().manual_seed(lesson.seed)
         # Earlier examples are gone. Rows below 0 stand for them, and are drawn from their statistics.
         earlier = 0 if lesson.prior is None else int(lesson.prior.counts.sum())

@@ -1,14 +1,35 @@
 """How unlike a task a picture may be before it is turned away, set by the task's own held-back examples."""
 
+import math
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
+from expertgate.errors import DataError
 from expertgate.gaussians import class_weights
+from expertgate.lesson import LEAST_TO_JUDGE, Lesson
 from expertgate.state import State
 
 ACCEPTED = 0.98
+LEAST_IN_CLASS = 5
+
+
+def split_for_gate(lesson: Lesson, previous: State | None) -> tuple[Tensor, Tensor]:
+    """The rows that set a trained gate's limit, and the rows that it trains on.
+
+    A class that the gate has hardly seen has a stranger's errors, and would raise the limit until strangers pass.
+    """
+    held_back, _ = lesson.validation
+    if previous is None and len(held_back) < LEAST_TO_JUDGE:
+        raise DataError(f"{lesson.origin} has too few pictures to set this type of gate's limit. Give 15 or more.")
+    common = held_back[lesson.statistics.counts[lesson.labels[held_back]] >= LEAST_IN_CLASS]
+    if len(common) >= LEAST_TO_JUDGE:
+        held_back = common
+    elif previous is not None:
+        held_back = held_back[:0]
+    every = torch.arange(len(lesson.labels))
+    return held_back, every[~torch.isin(every, held_back)]
 
 
 def held_back_state(log_errors: Tensor, labels: Tensor, previous: State | None = None) -> dict[str, Tensor]:
@@ -31,11 +52,24 @@ def joined_held_back(states: Sequence[State], numbers: Sequence[Tensor]) -> dict
 
 def log_error_limit(state: State) -> float:
     """The log error under which 98% of the task's own pictures are expected to stay, every class counting the same."""
-    errors, labels = state["held_back.log_errors"], state["held_back.labels"]
+    errors, labels = _without_misfiled(state["held_back.log_errors"], state["held_back.labels"])
     ordered, order = errors.sort()
     observed = ordered[class_weights(labels)[order].cumsum(0) >= ACCEPTED][0]
     # Copies of one picture have no spread at all, and must still be accepted after rounding.
     return max(float(observed), _predicted_limit(errors, labels)) + 1e-3
+
+
+def _without_misfiled(errors: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """One picture that was filed by mistake has a stranger's error, and a limit that covered it would let them all in.
+
+    So a few errors that lie far above their class's are left out. Many are no mistake, but a part of the task.
+    """
+    usual = errors.median().repeat(len(errors))
+    for label in (torch.bincount(labels) >= LEAST_IN_CLASS).nonzero()[:, 0]:
+        usual[labels == label] = errors[labels == label].median()
+    spread = 1.48 * float((errors - usual).abs().median())  # A standard deviation that the outliers cannot sway.
+    far = errors - usual > max(5 * spread, math.log(2))
+    return (errors[~far], labels[~far]) if far.sum() <= max(3, 0.05 * len(errors)) else (errors, labels)
 
 
 def _predicted_limit(errors: Tensor, labels: Tensor) -> float:

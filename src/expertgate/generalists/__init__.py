@@ -3,17 +3,16 @@
 Those of ImageNet ship here for two encoders; scripts/make_generalists.py makes them.
 """
 
+import logging
 from importlib.resources import files
 
 from expertgate.encoders import Encoder
 from expertgate.gates import gate_type
-from expertgate.inputs import read_examples
+from expertgate.inputs import Examples, read_examples
 from expertgate.lesson import read_lesson
 from expertgate.progress import Progress, silent
 from expertgate.state import pack
 from expertgate.store import EncoderSpec
-
-NAME = "generalist"
 
 
 def file_name(spec: EncoderSpec, part: str) -> str:
@@ -26,9 +25,14 @@ def shipped(spec: EncoderSpec, gate: str) -> tuple[bytes, bytes] | None:
     return (statistics.read_bytes(), state.read_bytes()) if state.is_file() else None
 
 
-def fit_generalist(photos: object, encoder: Encoder, gate: str, progress: Progress = silent) -> tuple[bytes, bytes]:
-    """The statistics and gate of a folder of general photos."""
-    examples = read_examples(photos, labelled=False, split="train")
-    lesson = read_lesson(examples, encoder, progress)
+def read_reference(photos: object) -> Examples:
+    return read_examples(photos, labelled=False, split="train")
+
+
+def fit_generalist(photos: Examples, encoder: Encoder, gate: str, progress: Progress = silent) -> tuple[bytes, bytes]:
+    """The statistics and gate of some general photos."""
+    lesson = read_lesson(photos, encoder, progress)
+    for skipped in lesson.skipped:
+        logging.getLogger(__name__).warning("skipped %r: %s", skipped.input, skipped.reason)
     lesson.reference = lesson.statistics
     return pack(lesson.statistics.state()), pack(gate_type(gate).fit(lesson, None))

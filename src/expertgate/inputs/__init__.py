@@ -1,6 +1,6 @@
 """From whatever the user has (files, folders, tables, arrays, data sets) to upright RGB pictures with labels."""
 
-from expertgate.inputs.examples import read_examples
+from expertgate.inputs.examples import has_labels, read_examples
 from expertgate.inputs.finding import count_inputs, find_inputs, is_single
 from expertgate.inputs.items import Examples, Item
 from expertgate.inputs.pictures import MAX_PIXELS, Picture, load_picture
@@ -12,6 +12,7 @@ __all__ = [
     "Picture",
     "count_inputs",
     "find_inputs",
+    "has_labels",
     "is_single",
     "load_picture",
     "read_examples",

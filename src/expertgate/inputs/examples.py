@@ -8,7 +8,7 @@ from expertgate.errors import DataError
 from expertgate.inputs.arrays import is_array
 from expertgate.inputs.datasets import dataset_item, dataset_labels, is_dataset
 from expertgate.inputs.finding import is_single, single_item
-from expertgate.inputs.folders import Split, read_folder
+from expertgate.inputs.folders import Split, read_folder, subfolders
 from expertgate.inputs.items import Examples
 from expertgate.inputs.labels import label_name
 from expertgate.inputs.names import printable
@@ -32,6 +32,13 @@ def read_examples(data: object, labels: Iterable[object] | None = None, *, label
     if is_dataset(data):
         return _read_dataset(data, labels, labelled=labelled)
     return _read_pictures(data, labels, labelled=labelled)
+
+
+def has_labels(data: object) -> bool:
+    """False for a folder that has no folders in it."""
+    if not isinstance(data, str | os.PathLike) or not is_folder(path := os.fsdecode(data)):
+        return True
+    return bool(subfolders(path))
 
 
 def _read_path(path: str, *, labelled: bool, split: Split) -> Examples:

@@ -30,7 +30,7 @@ def read_folder(folder: str, *, labelled: bool, split: Split) -> Examples:
             raise DataError(f"{origin} holds no pictures. Check the path.")
         return Examples(origin, (), count, lambda: walk(folder))
 
-    class_folders = _subfolders(folder)
+    class_folders = subfolders(folder)
     if not class_folders:
         raise DataError(
             f"{origin} has no class folders. Put each class's pictures in a folder of its own, give a CSV of path and "
@@ -58,11 +58,11 @@ def _class_of(folder: str) -> str:
 
 def _choose_split(folder: str, split: Split) -> str:
     """The part of a split data set that `split` asks for; any other folder is its own answer."""
-    subfolders = _subfolders(folder)
-    parts = _find_splits(subfolders)
-    if not parts and len(subfolders) == 1 and not _has_loose_pictures(folder):
+    inside = subfolders(folder)
+    parts = _find_splits(inside)
+    if not parts and len(inside) == 1 and not _has_loose_pictures(folder):
         # An unpacked archive often wraps the data set in one more folder.
-        parts = _find_splits(_subfolders(subfolders[0]))
+        parts = _find_splits(subfolders(inside[0]))
     if not parts:
         return folder
     if not parts[split]:
@@ -72,21 +72,21 @@ def _choose_split(folder: str, split: Split) -> str:
             f"Add one, or give {printable(other[0])} itself to use those pictures."
         )
     # Competitions publish test/ without labels, beside a val/ that has them.
-    return next((path for path in parts[split] if _subfolders(path)), parts[split][0])
+    return next((path for path in parts[split] if subfolders(path)), parts[split][0])
 
 
-def _find_splits(subfolders: list[str]) -> dict[Split, list[str]] | None:
+def _find_splits(folders: list[str]) -> dict[Split, list[str]] | None:
     """The folders of each split, or None if these are class folders, one of which may well be called "train"."""
     parts = {
-        split: [path for name in names for path in subfolders if Path(path).name.lower() == name]
+        split: [path for name in names for path in folders if Path(path).name.lower() == name]
         for split, names in _SPLIT_NAMES.items()
     }
     if parts["train"] and parts["test"]:
         return parts
     named = parts["train"] + parts["test"]
-    if not any(_subfolders(path) for path in named):
+    if not any(subfolders(path) for path in named):
         return None
-    others = (item for path in subfolders if path not in named for item in walk(path))
+    others = (item for path in folders if path not in named for item in walk(path))
     return None if any(has_picture_suffix(item.name) for item in others) else parts
 
 
@@ -94,7 +94,7 @@ def _has_loose_pictures(folder: str) -> bool:
     return any(has_picture_suffix(path) for path, is_subfolder in _list(folder) if not is_subfolder)
 
 
-def _subfolders(folder: str) -> list[str]:
+def subfolders(folder: str) -> list[str]:
     return [path for path, is_subfolder in _list(folder) if is_subfolder]
 
 

@@ -3,4 +3,7 @@
 from expertgate.store.folder import Store
 from expertgate.store.manifest import EncoderSpec, Manifest, Part, Setup, TaskRecord
 
-__all__ = ["EncoderSpec", "Manifest", "Part", "Setup", "Store", "TaskRecord"]
+MEMORY = 1024
+"""How many megabytes of a bank's experts are kept in memory, unless the user says otherwise."""
+
+__all__ = ["MEMORY", "EncoderSpec", "Manifest", "Part", "Setup", "Store", "TaskRecord"]

@@ -88,9 +88,9 @@ class Store:
         return manifest
 
     def forget(self, name: str) -> Forgotten:
-        name = self.read_existing().task(name).name
-        left = self.commit(lambda manifest: manifest.without(name))
-        return Forgotten(name, tuple(task.name for task in left.tasks if task.source == name))
+        gone = self.read_existing().task(name)
+        left = self.commit(lambda manifest: manifest.without(gone.name))
+        return Forgotten(gone.name, tuple(task.name for task in left.tasks if {*task.borrowed} & {*gone.identities}))
 
     def _file(self, part: Part) -> Path:
         return self._parts / f"{part.sha256}.safetensors"

@@ -12,6 +12,7 @@ from expertgate.errors import BankError
 from expertgate.results import TaskInfo
 
 FORMAT = 1
+GENERALIST = "generalist"
 MAX_NAME = 200
 MAX_SIZE = 1024
 
@@ -63,6 +64,10 @@ class TaskRecord(Struct, frozen=True):
     accuracy: float | None = None
     source: str | None = None
     transfer: str | None = None
+    identities: tuple[Sha256, ...] = ()
+    """What the task is known by, whatever its name: the hash of its first statistics, or several after a merge."""
+    borrowed: tuple[Sha256, ...] = ()
+    """The identities of all the tasks that its expert took from, directly or not."""
 
     @classmethod
     def of(
@@ -70,7 +75,8 @@ class TaskRecord(Struct, frozen=True):
     ) -> Self:
         """`files` holds the statistics, the gate and, if there is one, the expert."""
         statistics, gate, *expert = map(Part.of, files)
-        return cls(name, classes, examples, statistics, gate, expert[0] if expert else None, expert_type)
+        record = cls(name, classes, examples, statistics, gate, expert[0] if expert else None, expert_type)
+        return replace(record, identities=(statistics.sha256,))
 
     @property
     def parts(self) -> list[Part]:
@@ -123,6 +129,8 @@ class Manifest(Struct, frozen=True):
         return {part for owner in (self.setup, *self.tasks) if owner for part in owner.parts}
 
     def find(self, name: str) -> TaskRecord | None:
+        if not isinstance(name, str):
+            raise BankError(f"{name!r} is not a task's name. Give each name as a string of its own.")
         name = unicodedata.normalize("NFC", name)
         return next((task for task in self.tasks if task.name == name), None)
 
@@ -150,4 +158,6 @@ def task_name(name: str) -> str:
         raise BankError(f"a task needs a name of 1 to {MAX_NAME} characters. Give it one, such as 'birds'.")
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
         raise BankError(f"the task name {name!r} holds a control character or an undecodable byte. Choose another.")
+    if name == GENERALIST:
+        raise BankError(f"{name!r} is the name of the pretrained network, which --generalist adds. Choose another.")
     return unicodedata.normalize("NFC", name)

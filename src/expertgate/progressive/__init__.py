@@ -1,0 +1,18 @@
+"""Progressive networks (Rusu and others, 2016) from ordinary PyTorch modules. Usable without a bank."""
+
+from expertgate.progressive.blocks import Deformable, Lambda, Parallel, Residual, Skip
+from expertgate.progressive.lateral import Lateral
+from expertgate.progressive.net import Column, ProgressiveNet
+from expertgate.progressive.parents import most_related
+
+__all__ = [
+    "Column",
+    "Deformable",
+    "Lambda",
+    "Lateral",
+    "Parallel",
+    "ProgressiveNet",
+    "Residual",
+    "Skip",
+    "most_related",
+]

@@ -11,8 +11,8 @@ from safetensors.torch import load_file, save_file
 
 from expertgate import Bank
 from expertgate.inputs import read_examples
-from expertgate.lesson import read_lesson
 from expertgate.progress import silent
+from expertgate.reading import read_lesson
 
 SIX = ("scenes", "birds", "flowers", "cars", "aircraft", "actions")
 FOURTEEN = (
@@ -72,7 +72,8 @@ def teach(path, tasks, **options):
             start = perf_counter()
             task = bank.learn(name, data, **options).task
             took = perf_counter() - start
-            print(f"  {name:14} {took:4.0f} s, {task.expert} expert, from {task.source} by {task.transfer}", flush=True)
+            origin = f", from {task.source} by {task.transfer}" if task.source else ""
+            print(f"  {name:14} {took:4.0f} s, {task.expert} expert{origin}", *task.parents, sep=", reads ", flush=True)
     return bank
 
 

@@ -10,7 +10,7 @@ from benchmarks.common import FOURTEEN, features, machine, parser, report
 from expertgate import generalists
 from expertgate.devices import choose_device
 from expertgate.encoders import DEFAULT, open_encoder
-from expertgate.gates import GATES
+from expertgate.gates import AutoencoderGate, GaussianGate
 from expertgate.gaussians import Statistics
 from expertgate.lesson import Lesson
 from expertgate.relatedness import relatedness
@@ -26,7 +26,9 @@ def fit_gates(encoder, x, y, classes):
     names, labels = y[rows].unique(return_inverse=True)
     lesson = Lesson(encoder, tuple(map(str, names)), labels, spool, Spool(), Spool())
     lesson.reference = Statistics.from_state(unpack(generalists.shipped(encoder.spec, "gaussian")[0]))
-    gates = [gate(gate.fit(lesson, None), lesson.folds[0].statistics, encoder) for gate in GATES.values()]
+    gates = [
+        gate(gate.fit(lesson, None), lesson.folds[0].statistics, encoder) for gate in (GaussianGate, AutoencoderGate)
+    ]
     return gates, spool[lesson.validation[0]]
 
 

@@ -23,7 +23,8 @@ class Parser(argparse.ArgumentParser):
         super().__init__(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
         self.sources = self.add_mutually_exclusive_group(required=True)
         self.sources.add_argument("--quick", action="store_true", help="a few drawn pictures, to see that it runs")
-        self.add_argument("--size", type=at_least(32), help=f"of the input, in pixels (default: {size})")
+        if size:
+            self.add_argument("--size", type=at_least(32), help=f"of the input, in pixels (default: {size})")
         self.length = self.add_mutually_exclusive_group()
         self.length.add_argument("--steps", type=at_least(1), help="of training on a task (default: the library's)")
         self.add_argument("--seed", type=at_least(0), default=0)

@@ -11,8 +11,8 @@ from expertgate.batches import decode_items
 from expertgate.devices import choose_device
 from expertgate.encoders import RESNET, open_encoder
 from expertgate.inputs import read_examples
-from expertgate.lesson import read_lesson
 from expertgate.progress import silent
+from expertgate.reading import read_lesson
 from expertgate.spool import Spool
 from expertgate.tuning import WholeNetwork
 from expertgate.tuning.classifier import BATCH

@@ -10,7 +10,7 @@ from experiments.study import chunks, share
 from expertgate.experts.transfer import FINISH, FINISH_PACE
 from expertgate.spool import Spool
 from expertgate.tuning import Classifier, WholeNetwork
-from expertgate.tuning.classifier import SMOOTHING, _balance, linear_head
+from expertgate.tuning.classifier import SMOOTHING, balance, linear_head
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,9 @@ class _TaskLoss:
         if not own.any():
             return 0
         labels, device = self.labels[rows[own] - self.start], outputs.device
-        balance = _balance(self.labels, self.head.out_features).to(device)
+        weights = balance(self.labels, self.head.out_features).to(device)
         logits = self.head(outputs[own.to(device)])
-        return share(own) * cross_entropy(logits, labels.to(device), balance, label_smoothing=SMOOTHING)
+        return share(own) * cross_entropy(logits, labels.to(device), weights, label_smoothing=SMOOTHING)
 
 
 def joint(study, tasks):

@@ -54,8 +54,8 @@ def _examine(bank, record, data):
     own, features, right = bank.tasks.index(record), [], []
     for batch in readable(read_examples(data, labelled=True, split="test"), bank.setup.encoder.size):
         encoded, routes = encode_and_route(bank, batch.pixels)
-        answers = ask_experts(bank, encoded, routes.probabilities, routes.given(own).asked(None), labels=True)
-        features.append(encoded.features)
+        answers = ask_experts(bank, batch, encoded, routes.probabilities, routes.given(own).asked(None))
+        features.append(getattr(encoded, bank.gates[0].reads))
         right += [found[own].label == item.label for found, item in zip(answers, batch.items, strict=True)]
     return {"features": torch.cat(features), "right": torch.tensor(right)}
 

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from expertgate.errors import BankError, DataError, EncoderError, ExpertGateError, PictureError
-from expertgate.results import Answer, Evaluation, Forgotten, Learned, Prediction, TaskInfo
+from expertgate.results import Answer, Evaluation, Forgotten, Learned, Played, Prediction, TaskInfo
 
 if TYPE_CHECKING:
     from expertgate.bank import Bank
@@ -20,6 +20,7 @@ __all__ = [
     "Forgotten",
     "Learned",
     "PictureError",
+    "Played",
     "Prediction",
     "TaskInfo",
 ]

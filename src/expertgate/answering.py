@@ -1,10 +1,12 @@
 """The test phase: encode once, ask every gate, then ask only the experts that were chosen."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import TypeVar
 
 import torch
+from PIL import Image
 from torch import Tensor
 
 from expertgate.batches import BATCH, Batch, decode_items
@@ -14,11 +16,13 @@ from expertgate.experts import expert_needs
 from expertgate.inputs import Item
 from expertgate.loaded import Loader, Snapshot
 from expertgate.results import Answer, Prediction, Skipped
-from expertgate.routing import Routes, route
+from expertgate.routing import Routes, Window, route
+from expertgate.store import TaskRecord
 
 # When the experts do not all fit in memory, a long batch spreads the cost of loading each.
 LONG_BATCH = 256
 DIGITS = 6
+MAX_WINDOW = 10_000
 
 T = TypeVar("T")
 
@@ -30,9 +34,12 @@ class Question:
     task: str | None = None
     always: bool = False
     threshold: float | None = None
-    labels: bool = True
+    window: int = 1
+    experts: bool = True
 
     def __post_init__(self) -> None:
+        if not isinstance(self.window, Integral) or not 1 <= self.window <= MAX_WINDOW:
+            raise BankError(f"a window holds 1 to {MAX_WINDOW} inputs, not {self.window}. Try 8.")
         if self.threshold is not None and not 0 <= self.threshold <= 1:
             raise BankError(f"the threshold is a probability, not {self.threshold}. Give 0 to 1, such as 0.1.")
         if self.threshold is not None and self.task is not None:
@@ -44,8 +51,8 @@ def in_batches(
 ) -> Iterator[T]:
     """Do `work` on each batch of `items`, always with one whole version of the bank."""
     bank = loader.snapshot()
-    size = bank.setup.encoder.size
-    for batch in decode_items(items, size, done, BATCH if loader.fits(bank.setup, bank.tasks) else LONG_BATCH):
+    spec, length = bank.setup.encoder, BATCH if loader.fits(bank.manifest) else LONG_BATCH
+    for batch in decode_items(items, spec.size, done, length, whole=spec.close_up):
         while True:
             try:
                 result = work(bank, batch)
@@ -59,43 +66,57 @@ def in_batches(
         yield result
 
 
-def encode_and_route(bank: Snapshot, pixels: Tensor) -> tuple[Encoded, Routes]:
+def encode_and_route(bank: Snapshot, pixels: Tensor, window: Window | None = None) -> tuple[Encoded, Routes]:
     types = {task.expert_type for task in bank.tasks if task.expert_type}
     encoded = bank.encoder.encode(pixels, trunk=any("trunk" in expert_needs(name) for name in types))
-    return encoded, route(bank.router, bank.gates, encoded.features)
+    return encoded, route(bank.router, bank.gates, getattr(encoded, bank.gates[0].reads), window)
 
 
-def ask_experts(bank: Snapshot, encoded: Encoded, gate: Tensor, asked: Tensor, labels: bool) -> list[dict[int, Answer]]:
+def ask_experts(
+    bank: Snapshot, batch: Batch, encoded: Encoded, gate: Tensor, asked: Tensor, experts: bool = True
+) -> list[dict[int, Answer]]:
     """For each picture, the answer of each task marked in `asked`. `gate` and `asked` are (pictures, tasks)."""
     answers: list[dict[int, Answer]] = [{} for _ in asked]
     numbers = asked.any(dim=0).nonzero()[:, 0].tolist()
     for number in sorted(numbers, key=lambda number: not bank.loader.holds(bank.tasks[number])):
         task, rows = bank.tasks[number], asked[:, number].nonzero()[:, 0]
-        confidences, names = gate[rows, number], [None] * len(rows)
-        if labels and task.expert_type:
-            with torch.no_grad():
-                best = bank.expert(task).predict(encoded[rows]).max(dim=1)
-            confidences, names = confidences * best.values, [task.classes[index] for index in best.indices.tolist()]
-        for row, name, confidence in zip(rows.tolist(), names, confidences.tolist(), strict=True):
-            answers[row][number] = Answer(task.name, name, round(confidence, DIGITS))
+        found = [Answer(task.name, None, 1)] * len(rows)
+        if experts and task.expert_type:
+            found = _ask(bank, task, batch, encoded, rows)
+        for row, own in zip(rows.tolist(), found, strict=True):
+            answers[row][number] = replace(own, confidence=round(own.confidence * float(gate[row, number]), DIGITS))
     return answers
 
 
-def answer(bank: Snapshot, batch: Batch, question: Question) -> list[Prediction]:
-    readable = iter(_answer_readable(bank, batch, question) if batch.items else ())
+@torch.no_grad()
+def _ask(bank: Snapshot, task: TaskRecord, batch: Batch, encoded: Encoded, rows: Tensor) -> list[Answer]:
+    """The expert's own answers, as if the task were certain."""
+    expert = bank.expert(task)
+    if bank.setup.kind == "restore":
+        each = (replace(encoded[row], pixels=batch.wholes[int(row)][None, :3]) for row in rows[:, None])
+        outputs = (expert.predict(one)[0].permute(1, 2, 0).numpy() for one in each)
+        return [Answer(task.name, None, 1, Image.fromarray(output)) for output in outputs]
+    if bank.setup.kind == "play":
+        return [Answer(task.name, None, 1, action=action) for action in expert.predict(encoded[rows]).tolist()]
+    best = expert.predict(encoded[rows]).max(dim=1)
+    return [Answer(task.name, task.classes[index], float(value)) for value, index in zip(*best, strict=True)]
+
+
+def answer(bank: Snapshot, batch: Batch, question: Question, window: Window) -> list[Prediction]:
+    readable = iter(_answer_readable(bank, batch, question, window) if batch.items else ())
     return [
         Prediction(entry.input, error=entry.reason) if isinstance(entry, Skipped) else next(readable)
         for entry in batch.entries
     ]
 
 
-def _answer_readable(bank: Snapshot, batch: Batch, question: Question) -> list[Prediction]:
-    encoded, routes = encode_and_route(bank, batch.pixels)
+def _answer_readable(bank: Snapshot, batch: Batch, question: Question, window: Window) -> list[Prediction]:
+    encoded, routes = encode_and_route(bank, batch.pixels, window)
     decided = routes
     if question.task is not None:
         decided = routes.given(bank.tasks.index(bank.manifest.task(question.task)))
     asked = decided.asked(question.threshold) & (decided.known | question.always)[:, None]
-    answers = ask_experts(bank, encoded, decided.probabilities, asked, question.labels)
+    answers = ask_experts(bank, batch, encoded, decided.probabilities, asked, question.experts)
     names = [task.name for task in bank.tasks]
     predictions = []
     for item, found, chosen, probabilities in zip(
@@ -104,7 +125,18 @@ def _answer_readable(bank: Snapshot, batch: Batch, question: Question) -> list[P
         tasks = dict(zip(names, probabilities, strict=True))
         if best := found.pop(chosen, None):
             also = tuple(sorted(found.values(), key=lambda other: (-other.confidence, other.task)))
-            predictions.append(Prediction(item.name, best.task, best.label, best.confidence, tasks, also))
+            predictions.append(
+                Prediction(
+                    item.name,
+                    best.task,
+                    best.label,
+                    best.confidence,
+                    tasks,
+                    also,
+                    output=best.output,
+                    action=best.action,
+                )
+            )
         else:
             predictions.append(Prediction(item.name, tasks=tasks))
     return predictions

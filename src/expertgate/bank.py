@@ -1,21 +1,26 @@
 """The one class that users need."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
+
+from PIL import Image
 
 from expertgate.answering import Question, answer, in_batches
 from expertgate.devices import choose_device
 from expertgate.errors import PictureError
 from expertgate.evaluation import evaluate
+from expertgate.games import Game
 from expertgate.inputs import count_inputs, find_inputs, is_single
 from expertgate.learning import learn, related
 from expertgate.loaded import Loader
 from expertgate.merging import merge
+from expertgate.playing import MOST_STEPS, play
 from expertgate.progress import Progress, silent
-from expertgate.request import Request
-from expertgate.results import Evaluation, Forgotten, Learned, Prediction, TaskInfo
+from expertgate.request import Parents, Request
+from expertgate.results import Evaluation, Forgotten, Learned, Played, Prediction, TaskInfo
+from expertgate.routing import Window
 from expertgate.store import MEMORY, Store
 from expertgate.store.copying import copy_tasks
 
@@ -63,6 +68,8 @@ class Bank:
         sources: int = 1,
         steps: int | None = None,
         seed: int = 0,
+        parents: Parents | None = None,
+        parallel: bool = False,
     ) -> Learned:
         """Learn a task from its own data alone. No other task changes, and on an error nothing does.
 
@@ -73,33 +80,62 @@ class Bank:
         `tune` also trains the encoder's last blocks for `steps`, starting from the `sources` most related experts.
         `preset="paper"` gives the published parts. `reference` is a folder of general photos, for an encoder whose
         ImageNet statistics do not ship. `generalist` adds the ImageNet classifier as a task.
+
+        With `kind="restore"`, `data` is a folder with input/ and target/, or (input, target) pairs. With "play", it
+        is a Gymnasium id, or a function that makes the environment. A column reads from its `parents`: "all", a list
+        of tasks, or the most related so that at most this many others run. `parallel` fits gate and expert at once.
         """
         encoder = None if encoder is None else os.fspath(encoder)
-        request = Request(
-            task, kind, gate, encoder, expert, tune, preset, reference, generalist, add, replace, sources, steps, seed
-        )
+        choices = kind, gate, encoder, expert, tune, preset, reference, generalist
+        request = Request(task, *choices, add, replace, sources, steps, seed, parents, parallel)
         return learn(self._loader, request, data, labels, self._progress)
 
     def predict(
-        self, inputs: object, *, task: str | None = None, always: bool = False, threshold: float | None = None
+        self,
+        inputs: object,
+        *,
+        task: str | None = None,
+        always: bool = False,
+        threshold: float | None = None,
+        window: int = 1,
     ) -> Any:
         """A `Prediction` for one picture, or a list of them for a folder or a collection.
 
         A picture that fits no task gets `task=None`, unless `always`. `task` skips the gates and asks that expert.
-        `threshold` also asks every expert whose gate is above it. An unreadable picture raises `PictureError` when it
-        is alone; among others, its prediction has `error` set.
+        `threshold` also asks every expert whose gate is above it. `window` smooths the gates over that many inputs,
+        for inputs that come in runs of one task. An unreadable picture raises `PictureError` when it is alone; among
+        others, its prediction has `error` set.
         """
-        return _collect(inputs, self.stream(inputs, task=task, always=always, threshold=threshold))
+        return _collect(inputs, self.stream(inputs, task=task, always=always, threshold=threshold, window=window))
 
     def stream(
-        self, inputs: object, *, task: str | None = None, always: bool = False, threshold: float | None = None
+        self,
+        inputs: object,
+        *,
+        task: str | None = None,
+        always: bool = False,
+        threshold: float | None = None,
+        window: int = 1,
     ) -> Iterator[Prediction]:
         """As `predict`, one by one and in order, in constant memory."""
-        return self._answer(inputs, Question(task, always, threshold))
+        return self._answer(inputs, Question(task, always, threshold, window))
 
-    def route(self, inputs: object, *, always: bool = False) -> Any:
+    def route(self, inputs: object, *, always: bool = False, window: int = 1) -> Any:
         """As `predict`, with the gates' decision alone: no expert is loaded, and `label` is None."""
-        return _collect(inputs, self._answer(inputs, Question(always=always, labels=False)))
+        return _collect(inputs, self._answer(inputs, Question(always=always, window=window, experts=False)))
+
+    def play(
+        self,
+        game: object,
+        *,
+        episodes: int = 1,
+        steps: int | None = None,
+        seed: int = 0,
+        watch: Callable[[int, Image.Image], None] | None = None,
+    ) -> Played:
+        """Play episodes of at most `steps` steps; the gates choose the expert. `watch` gets each episode's frames."""
+        seeds, most = range(seed, seed + episodes), MOST_STEPS if steps is None else steps
+        return play(self._loader.snapshot(), Game.of(game), seeds, most, watch, self._progress)
 
     def evaluate(self, data: Mapping[str, object]) -> Evaluation:
         """Answer each task's test data with no task label, and score the answers."""
@@ -123,9 +159,9 @@ class Bank:
         """The tasks, in the order in which they were learned."""
         return self._store.read().infos()
 
-    def forget(self, task: str) -> Forgotten:
-        """Delete a task. The bank then answers as one that never had it."""
-        return self._store.forget(task)
+    def forget(self, task: str, *, cascade: bool = False) -> Forgotten:
+        """Delete a task and, with `cascade`, those that read from it. The bank then answers as if it never had it."""
+        return self._store.forget(task, cascade)
 
     def _answer(self, inputs: object, question: Question) -> Iterator[Prediction]:
         manifest = self._loader.snapshot().manifest
@@ -136,7 +172,7 @@ class Bank:
             self._loader,
             find_inputs(inputs),
             lambda done: self._progress("answering", done, total),
-            partial(answer, question=question),
+            partial(answer, question=question, window=Window(question.window)),
         )
         return (prediction for batch in batches for prediction in batch)
 

@@ -8,11 +8,12 @@ from expertgate import encoders, generalists
 from expertgate.errors import BankError
 from expertgate.gates import gate_type
 from expertgate.gaussians import Statistics
+from expertgate.kinds import PARTS
 from expertgate.loaded import Loader
 from expertgate.progress import Progress
 from expertgate.request import Request
 from expertgate.state import unpack
-from expertgate.store import Setup, TaskRecord
+from expertgate.store import EncoderSpec, Setup, TaskRecord
 from expertgate.store.manifest import GENERALIST, Kind
 
 
@@ -26,13 +27,12 @@ def choose_kind(current: Setup | None, kind: str | None) -> Kind:
 
 def check_setup(setup: Setup, request: Request) -> Setup:
     """Refuse a request that differs from what the bank has."""
-    gate_type(request.gate or setup.gate)
-    if request.wanted_gate() not in (None, setup.gate):
-        raise _fixed("gate", setup.gate)
-    if request.encoder and not encoders.resolve(request.encoder)[0].same_features(setup.encoder):
-        raise _fixed("encoder", setup.encoder.describe())
-    if request.preset and setup.expert != "network":
+    if request.preset and not setup.preset:
         raise _fixed("preset", "the default one")
+    if gate_type(request.gate or setup.gate) != gate_type(setup.gate):
+        raise _fixed("gate", setup.gate)
+    if request.encoder and not _resolve(request.encoder, setup.kind)[0].same_features(setup.encoder):
+        raise _fixed("encoder", setup.encoder.describe())
     if request.reference is not None:
         count = setup.generalist.examples if setup.generalist else 0
         if len(generalists.read_reference(request.reference)) != count:
@@ -42,12 +42,13 @@ def check_setup(setup: Setup, request: Request) -> Setup:
 
 def new_setup(loader: Loader, kind: Kind, request: Request, progress: Progress) -> Setup:
     """The setup for a bank's first task. Its files wait in the loader until they are stored with that task."""
-    gate = request.wanted_gate() or "gaussian"
+    usual = PARTS[kind, request.preset]
+    gate = request.gate or usual.gate
     needs_reference = gate_type(gate).needs_reference
-    spec, weights = encoders.resolve(request.encoder or request.default_encoder() or encoders.DEFAULT)
+    spec, weights = _resolve(request.encoder or usual.encoder, kind)
     if spec.revision is None:
         loader.stage([weights])
-    setup = Setup(kind, gate, spec, expert="network" if request.preset else "linear")
+    setup = Setup(kind, gate, spec, "paper" if request.preset else None)
     if request.reference is not None:
         photos = generalists.read_reference(request.reference)
         files, examples = generalists.fit_generalist(photos, loader.encoder(setup), gate, progress), len(photos)
@@ -62,6 +63,11 @@ def new_setup(loader: Loader, kind: Kind, request: Request, progress: Progress) 
         return setup
     loader.stage(files)
     return replace(setup, generalist=TaskRecord.of(GENERALIST, (), examples, files))
+
+
+def _resolve(choice: str, kind: Kind) -> tuple[EncoderSpec, bytes]:
+    spec, weights = encoders.resolve(choice)
+    return replace(spec, close_up=kind == "restore"), weights
 
 
 def _fixed(what: str, value: str) -> BankError:

@@ -1,7 +1,8 @@
 """Where networks run, and in which precision."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor
 from expertgate.errors import EncoderError
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -38,14 +40,30 @@ def map_pieces(run: Callable[[Tensor], T], batch: Tensor, dtype: torch.dtype) ->
     run = torch.no_grad()(run)
     if dtype != torch.bfloat16:
         return [run(piece) for piece in torch.split(batch, 32)]
-    cores = torch.get_num_threads()
+    with _threads(torch.get_num_threads(), cores=1) as threads:
+        return list(threads.map(run, torch.split(batch, 1)))
+
+
+def side_by_side(first: Callable[[], T], second: Callable[[], U]) -> tuple[T, U]:
+    """Run two jobs at once, each on half the cores."""
+    half = max(1, torch.get_num_threads() // 2)
+    with _threads(1, half) as threads:
+        started = threads.submit(first)
+        _use_cores(half)
+        result = second()
+        return started.result(), result
+
+
+@contextmanager
+def _threads(count: int, cores: int) -> Iterator[ThreadPoolExecutor]:
+    before = torch.get_num_threads()
     try:
-        with ThreadPoolExecutor(cores, initializer=_use_one_core) as threads:
-            return list(threads.map(run, torch.split(batch, 1)))
+        with ThreadPoolExecutor(count, initializer=_use_cores, initargs=(cores,)) as threads:
+            yield threads
     finally:
-        torch.set_num_threads(cores)  # The last value set is also the one that new threads start with.
+        torch.set_num_threads(before)  # The last value set is also the one that new threads start with.
 
 
-def _use_one_core() -> None:
+def _use_cores(cores: int) -> None:
     torch.get_num_threads()  # A thread's first call takes on the process's value, so it must come before ours.
-    torch.set_num_threads(1)
+    torch.set_num_threads(cores)

@@ -2,21 +2,26 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import partial
+from itertools import zip_longest
 from statistics import fmean
+from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from expertgate.answering import ask_experts, encode_and_route, in_batches
 from expertgate.batches import Batch
 from expertgate.errors import DataError
-from expertgate.inputs import Examples, read_examples
+from expertgate.inputs import Examples
+from expertgate.kinds import read_data
 from expertgate.loaded import Loader, Snapshot
 from expertgate.progress import Progress
-from expertgate.results import Answer, Confusion, Evaluation, Scores, Skipped
+from expertgate.results import Answer, Confusion, Evaluation, Scores, Skipped, psnr
 
 BINS = 15
+_AVERAGED = [measure.name for measure in fields(Scores) if measure.name != "pictures"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,8 @@ class _Outcome:
     answer: Answer
     oracle: Answer
     known: bool
+    pair: Tensor | None
+    """In a restore bank, the input and its target."""
 
 
 @dataclass
@@ -37,6 +44,9 @@ class _Tally:
     oracle: int = 0
     unknown: int = 0
     overconfidence: np.ndarray = field(default_factory=lambda: np.zeros(BINS))
+    squared_errors: np.ndarray = field(default_factory=lambda: np.zeros(3))
+    """Summed over `values`: of the outputs, of the oracle's, and of the inputs."""
+    values: int = 0
 
     def add(self, outcome: _Outcome) -> None:
         answer = outcome.answer
@@ -45,6 +55,11 @@ class _Tally:
         self.unknown += not outcome.known
         right = (answer.task, answer.label) == (self.task, outcome.label)
         self.overconfidence[min(int(answer.confidence * BINS), BINS - 1)] += answer.confidence - right
+        if outcome.pair is not None:
+            given, wanted = (side.permute(1, 2, 0).numpy() for side in outcome.pair.split(3))
+            pictures = np.asarray(answer.output), np.asarray(outcome.oracle.output), given
+            self.squared_errors += [np.square(np.subtract(one, wanted, dtype=np.int32)).sum() for one in pictures]
+            self.values += wanted.size
 
     def routed(self) -> dict[str, int]:
         counts = Counter[str]()
@@ -63,7 +78,8 @@ class _Tally:
         total = self.answers.total()
         right = total - sum(confusion.count for confusion in self.confusions())
         accuracy, oracle = (right / total, self.oracle / total) if labelled else (None, None)
-        return Scores(total, self.routed().get(self.task, 0) / total, accuracy, oracle, self.unknown / total)
+        psnrs = (psnr(error / self.values) if self.values else None for error in self.squared_errors.tolist())
+        return Scores(total, self.routed().get(self.task, 0) / total, accuracy, oracle, self.unknown / total, *psnrs)
 
 
 def evaluate(loader: Loader, data: Mapping[str, object], progress: Progress) -> Evaluation:
@@ -91,7 +107,7 @@ def _report(progress: Progress, task: str, total: int, done: int) -> None:
 
 def _read_test(bank: Snapshot, name: str, data: object) -> Examples:
     classes = bank.manifest.task(name).classes
-    examples = read_examples(data, labelled=bool(classes), split="test")
+    examples = read_data(bank.setup.kind, data, None, "test")
     if classes and set(classes).isdisjoint(examples.classes):
         raise DataError(
             f"no class in {examples.origin} (such as {examples.classes[0]!r}) is a class of the task {name!r} "
@@ -106,11 +122,12 @@ def _judge(task: str, bank: Snapshot, batch: Batch) -> tuple[list[_Outcome], lis
     true = bank.tasks.index(bank.manifest.task(task))
     encoded, routes = encode_and_route(bank, batch.pixels)
     asked = routes.asked(None) | routes.given(true).asked(None)
-    answers = ask_experts(bank, encoded, routes.probabilities, asked, labels=True)
-    rows = zip(batch.items, answers, routes.chosen.tolist(), routes.known.tolist(), strict=True)
-    return [
-        _Outcome(item.label, found[chosen], found[true], known) for item, found, chosen, known in rows
-    ], batch.skipped
+    answers = ask_experts(bank, batch, encoded, routes.probabilities, asked)
+    rows = zip_longest(batch.items, answers, routes.chosen.tolist(), routes.known.tolist(), batch.wholes)
+    outcomes = [
+        _Outcome(item.label, found[chosen], found[true], known, pair) for item, found, chosen, known, pair in rows
+    ]
+    return outcomes, batch.skipped
 
 
 def _summarise(tallies: list[_Tally], labelled: bool, skipped: list[Skipped]) -> Evaluation:
@@ -120,13 +137,14 @@ def _summarise(tallies: list[_Tally], labelled: bool, skipped: list[Skipped]) ->
     confusions = [confusion for tally in tallies for confusion in tally.confusions()]
     return Evaluation(
         pictures=sum(score.pictures for score in scores),
-        routing=fmean(score.routing for score in scores),
-        accuracy=fmean(score.accuracy or 0 for score in scores) if labelled else None,
-        oracle=fmean(score.oracle or 0 for score in scores) if labelled else None,
-        unknown=fmean(score.unknown for score in scores),
+        **{name: _mean([getattr(score, name) for score in scores]) for name in _AVERAGED},
         calibration_error=float(np.abs(overconfidence).sum()),
         tasks=tasks,
         routed={tally.task: tally.routed() for tally in tallies},
         confusions=tuple(sorted(confusions, key=lambda confusion: -confusion.count)),
         skipped=tuple(skipped),
     )
+
+
+def _mean(values: list[Any]) -> Any:
+    return None if None in values else fmean(values)

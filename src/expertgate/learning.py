@@ -1,26 +1,36 @@
 """The training phase of the paper's Algorithm 1: fit a gate, find the most related task, fit an expert."""
 
 from collections.abc import Iterable, Mapping
+from copy import copy
+from functools import partial
 
+import torch
 from msgspec.structs import replace
+from torch import Tensor
 
+from expertgate.borrowing import choose_parents, choose_sources, columns_to_read, with_sources
+from expertgate.candidates import check_generalist, generalist_task, with_generalist
 from expertgate.choices import check_setup, choose_kind, new_setup
+from expertgate.devices import side_by_side
 from expertgate.errors import BankError
-from expertgate.experts import expert_needs, expert_type
-from expertgate.experts.generalist import imagenet_classes
+from expertgate.experts import Fit, expert_needs, expert_type
+from expertgate.frames import FRAMES_SLACK, read_game, with_frames
+from expertgate.games import Game
+from expertgate.games.checkpoint import Checkpoint
 from expertgate.gates import Gate, gate_type
-from expertgate.inputs import Examples, has_labels, read_examples
-from expertgate.lesson import LEAST_TO_JUDGE, Lesson, read_lesson
+from expertgate.inputs import Examples
+from expertgate.kinds import read_data, read_inputs
+from expertgate.lesson import LEAST_TO_JUDGE, Lesson
 from expertgate.loaded import Loader
 from expertgate.merging import can_merge
 from expertgate.overlap import compete
-from expertgate.progress import Progress
-from expertgate.relatedness import nearly_one, relatedness, source_weights
+from expertgate.progress import Progress, silent
+from expertgate.reading import read_lesson
+from expertgate.relatedness import nearly_one, relatedness
 from expertgate.request import Request
 from expertgate.results import Learned, Overlap
-from expertgate.sources import Source
 from expertgate.state import State, pack
-from expertgate.store import Manifest, Part, Setup, TaskRecord
+from expertgate.store import Manifest, Setup, TaskRecord
 from expertgate.store.manifest import task_name
 
 
@@ -29,50 +39,68 @@ def learn(
 ) -> Learned:
     name, before = task_name(request.task), loader.store.read()
     request.check_against(before.find(name), loader.store.name)
+    before.check_unread(name)
     earlier = before.find(name) if request.add else None
     kind = choose_kind(before.setup, request.kind)
-    examples = read_examples(data, labels, labelled=kind == "classify", split="train")
+    examples = Game.of(data) if kind == "play" else read_data(kind, data, labels, "train")
     setup = check_setup(before.setup, request) if before.setup else new_setup(loader, kind, request, progress)
-    expert = request.wanted_expert(kind, setup.expert, loader.encoder(setup).has_trunk, earlier)
-    joining = _generalist_task(loader, setup, before) if request.generalist else []
+    expert = request.wanted_expert(setup, loader.encoder(setup).has_trunk, earlier)
+    parents = request.wanted_parents(setup)
+    columns = columns_to_read(before, expert, name, parents) if expert and expert_type(expert).lateral else []
+    joining = generalist_task(loader, setup, before) if request.generalist else []
     older = {task.name: task for task in (*joining, *before.tasks) if task.name != name}
-    candidates = _with_generalist(setup, older)
+    candidates = with_generalist(setup, older)
     gates = {name: loader.gate(setup, task) for name, task in candidates.items()}
 
     lesson = _read(loader, setup, examples, progress, _needs(expert, older.values()), earlier)
     lesson.seed, lesson.steps = request.seed, request.steps
-    gate = gate_type(setup.gate).fit(lesson, loader.state(earlier, earlier.gate) if earlier else None)
-    related, routing, overlaps = dict[str, float](), None, tuple[Overlap, ...]()
-    if not earlier or len(lesson.validation[0]) >= LEAST_TO_JUDGE:
-        unseen, held_back = _unseen(setup, gate, lesson), lesson.features[lesson.validation[0]]
-        related = relatedness(unseen, held_back, gates)
-        routing, overlaps = compete(unseen, held_back, {name: gates[name] for name in older})
+    previous = [loader.state(earlier, part) for part in (earlier.gate, earlier.expert)] if earlier else [None, None]
 
-    files = [pack(lesson.statistics.state()), pack(gate)]
-    record = TaskRecord.of(name, lesson.classes, int(lesson.statistics.counts.sum()), files)
-    if earlier:
-        record = replace(record, identities=earlier.identities)
-    if expert:
+    def fit_expert(related: Mapping[str, float]) -> tuple[Fit, tuple[str, ...]]:
+        if expert is None:
+            return Fit({}), ()
         if expert_type(expert).transfers:
-            lesson.sources = _sources(loader, setup, candidates, related, request.sources)
-        previous = loader.state(earlier, earlier.expert) if earlier else None
-        fit = expert_type(expert).fit(lesson, previous)
-        files.append(pack(fit.state))
-        record = replace(record, expert=Part.of(files[-1]), expert_type=fit.instead or expert, accuracy=fit.accuracy)
-        if lesson.sources and not fit.instead:
-            record = replace(record, source=lesson.sources[0].name, transfer=lesson.sources[0].transfer)
-            lenders = [candidates[source.name] for source in lesson.sources]
-            borrowed = {identity for task in lenders for identity in task.identities + task.borrowed}
-            record = replace(record, borrowed=tuple(sorted(borrowed)))
+            lesson.sources = choose_sources(loader, before, candidates, related, request.sources)
+        chosen = choose_parents(before, columns, related, parents)
+        lesson.reads = loader.reads(before, chosen)
+        if game := lesson.game:
+            lesson.checkpoint = Checkpoint(
+                loader.store.path, name, game.name, lesson.steps, lesson.seed, before.needs(chosen)
+            )
+        return expert_type(expert).fit(lesson, previous[1]), chosen
 
+    if request.parallel:
+        quiet = copy(lesson)
+        quiet.progress = silent
+        gate, (fit, chosen) = side_by_side(partial(_fit_gate, setup, quiet, previous[0]), partial(fit_expert, {}))
+        related, routing, overlaps = _compare(setup, gate, lesson, gates, older)
+    else:
+        gate = _fit_gate(setup, lesson, previous[0])
+        related, routing, overlaps = _compare(setup, gate, lesson, gates, older)
+        fit, chosen = fit_expert(related)
+    if fit.frames is not None:
+        # A trained agent reaches screens that random play never does, so the gate learns again from both.
+        lesson = with_frames(lesson, fit.frames)
+        gate = _fit_gate(setup, lesson, None)
+        related, routing, overlaps = _compare(setup, gate, lesson, gates, older)
+
+    files = [pack(state) for state in (lesson.statistics.state(), gate, *([fit.state] if expert else []))]
+    record = TaskRecord.of(name, lesson.classes, int(lesson.statistics.counts.sum()), files, fit.instead or expert)
+    record = replace(record, accuracy=fit.accuracy, gain=fit.gain, score=fit.score, parents=chosen)
+    record = with_sources(record, [] if fit.instead else lesson.sources, candidates)
+    record = replace(record, identities=(earlier or record).identities)
     _store(loader, before, setup, [*joining, record], files)
+    if lesson.checkpoint:
+        lesson.checkpoint.clear()
     return Learned(
         task=record.info(kind),
-        origin=examples.origin,
+        origin=lesson.origin,
         routing=routing,
         overlaps=overlaps,
         relatedness=related,
-        merge_with=next((other for other in nearly_one(related, overlaps) if can_merge(older[other], record)), None),
+        merge_with=next(
+            (other for other in nearly_one(related, overlaps) if can_merge(setup, older[other], record)), None
+        ),
         tuning_lost=record.expert_type != expert,
         skipped=tuple(lesson.skipped),
     )
@@ -84,25 +112,28 @@ def related(
     bank = loader.snapshot()
     tasks = {task.name: task for task in bank.tasks}
     if generalist:
-        _check_generalist(bank.setup)
-        tasks = _with_generalist(bank.setup, tasks)
-    examples = read_examples(data, labels, labelled=bank.setup.kind == "classify" and has_labels(data), split="train")
+        check_generalist(bank.setup)
+        tasks = with_generalist(bank.setup, tasks)
+    examples = read_inputs(bank.setup.kind, data, labels)
     gates = {name: loader.gate(bank.setup, task) for name, task in tasks.items()}
     lesson = _read(loader, bank.setup, examples, progress)
-    gate = _unseen(bank.setup, gate_type(bank.setup.gate).fit(lesson, None), lesson)
-    return relatedness(gate, lesson.features[lesson.validation[0]], gates)
+    return relatedness(*_unseen(bank.setup, gate_type(bank.setup.gate).fit(lesson, None), lesson), gates)
 
 
 def _read(
     loader: Loader,
     setup: Setup,
-    examples: Examples,
+    examples: Examples | Game,
     progress: Progress,
     keep: frozenset[str] = frozenset(),
     earlier: TaskRecord | None = None,
 ) -> Lesson:
     known, prior = (earlier.classes, loader.statistics(earlier)) if earlier else ((), None)
-    lesson = read_lesson(examples, loader.encoder(setup), progress, keep=keep, known=known, prior=prior)
+    keep |= {gate_type(setup.gate).reads}
+    if isinstance(examples, Game):
+        lesson = read_game(examples, loader.encoder(setup), progress)
+    else:
+        lesson = read_lesson(examples, loader.encoder(setup), progress, keep=keep, known=known, prior=prior)
     lesson.reference = loader.statistics(setup.generalist) if setup.generalist else None
     progress("fitting", 0, None)
     return lesson
@@ -116,53 +147,31 @@ def _needs(expert: str | None, older: Iterable[TaskRecord]) -> frozenset[str]:
     return frozenset(need for name in (expert, *teachers) for need in expert_needs(name))
 
 
-def _unseen(setup: Setup, state: State, lesson: Lesson) -> Gate:
-    """The new gate as it is without the validation examples."""
-    return gate_type(setup.gate)(state, lesson.folds[0].statistics, lesson.encoder)
+def _fit_gate(setup: Setup, lesson: Lesson, previous: State | None) -> State:
+    gate = gate_type(setup.gate).fit(lesson, previous)
+    return {**gate, "slack": torch.tensor(FRAMES_SLACK)} if lesson.game else gate
 
 
-def _with_generalist(setup: Setup, tasks: dict[str, TaskRecord]) -> dict[str, TaskRecord]:
-    return {setup.generalist.name: setup.generalist, **tasks} if setup.generalist else tasks
+def _compare(
+    setup: Setup, gate: State, lesson: Lesson, gates: Mapping[str, Gate], older: Iterable[str]
+) -> tuple[dict[str, float], float | None, tuple[Overlap, ...]]:
+    """The relatedness to each of `gates`, the share routed to the new task, and its overlaps with `older`."""
+    if lesson.prior is not None and len(lesson.validation[0]) < LEAST_TO_JUDGE:
+        return {}, None, ()
+    unseen, held_back = _unseen(setup, gate, lesson)
+    return relatedness(unseen, held_back, gates), *compete(unseen, held_back, {name: gates[name] for name in older})
 
 
-def _sources(
-    loader: Loader, setup: Setup, candidates: Mapping[str, TaskRecord], related: Mapping[str, float], count: int
-) -> list[Source]:
-    sources = []
-    for name, weight in source_weights(related, count).items():
-        task = candidates[name]
-        if task.expert:
-            predict = loader.expert(setup, task).predict
-            sources.append(Source(name, related[name], weight, loader.state(task, task.expert), predict))
-        else:
-            sources.append(Source(name, related[name], weight, {}, None))
-    return sources
-
-
-def _check_generalist(setup: Setup) -> TaskRecord:
-    if setup.generalist is None:
-        raise BankError(
-            f"this bank has no generalist: none ships for {setup.encoder.describe()}. "
-            "Start a bank with --reference and a folder of general photos."
-        )
-    return setup.generalist
-
-
-def _generalist_task(loader: Loader, setup: Setup, before: Manifest) -> list[TaskRecord]:
-    """The generalist as a task, unless the bank has it already."""
-    generalist = _check_generalist(setup)
-    if before.find(generalist.name):
-        return []
-    if setup.kind == "route":
-        return [generalist]
-    if loader.encoder(setup).imagenet_head() is None:
-        raise BankError(f"{setup.encoder.model} has no ImageNet head. Leave out --generalist, or use --preset paper.")
-    return [replace(generalist, classes=imagenet_classes(), expert_type="imagenet")]
+def _unseen(setup: Setup, state: State, lesson: Lesson) -> tuple[Gate, Tensor]:
+    """The new gate as it is without the validation examples, and those examples."""
+    gate = gate_type(setup.gate)(state, lesson.folds[0].statistics, lesson.encoder)
+    return gate, getattr(lesson, gate.reads)[lesson.validation[0]]
 
 
 def _store(loader: Loader, before: Manifest, setup: Setup, records: list[TaskRecord], files: list[bytes]) -> None:
     def change(latest: Manifest) -> Manifest:
-        if latest.setup not in (None, setup) or any(latest.find(new.name) != before.find(new.name) for new in records):
+        names = [name for record in records for name in (record.name, *record.parents)]
+        if latest.setup not in (None, setup) or any(latest.find(name) != before.find(name) for name in names):
             raise BankError(f"another writer changed {loader.store.name} while the task was being learned. Try again.")
         for record in records:
             latest = latest.with_task(setup, record)

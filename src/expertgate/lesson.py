@@ -1,7 +1,6 @@
 """A task's examples after their one pass through the encoder: all that a gate or an expert learns from."""
 
-from array import array
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from operator import add
@@ -9,20 +8,18 @@ from operator import add
 import torch
 from torch import Tensor
 
-from expertgate.batches import decode_items
 from expertgate.encoders import Encoded, Encoder
-from expertgate.errors import DataError
+from expertgate.games import Game
+from expertgate.games.checkpoint import Checkpoint
 from expertgate.gaussians import Statistics, Trials
-from expertgate.inputs import Examples
 from expertgate.progress import Progress, silent
 from expertgate.results import Skipped
 from expertgate.sources import Source
 from expertgate.spool import Spool
+from expertgate.state import State
 
 FOLDS = 5
-MIN_HELD_BACK = 5
 LEAST_TO_JUDGE = 3  # Held back in one fold.
-MAX_CLASSES = 10_000
 _MOST_HELD_BACK = 1000  # In one fold. More would calibrate no better.
 _RUN = 6
 _WORKING_RANK = 1024
@@ -59,6 +56,19 @@ class Lesson:
     seed: int = 0
     progress: Progress = silent
     origin: str = "the data"
+    crops: Spool = field(default_factory=Spool)
+    """(crops, 6, 64, 64): inputs and their targets, for an expert that needs them."""
+    crop_owners: Tensor = field(default_factory=lambda: torch.empty(0))
+    """(crops,): the example that each was cut from."""
+    reads: State = field(default_factory=dict)
+    """For a column: the columns that it reads from."""
+    game: Game | None = None
+    checkpoint: Checkpoint | None = None
+    following: Tensor | None = None
+    """For `play`, where the examples are frames: the game, where to keep unfinished work, and each frame's next."""
+
+    def reporter(self, stage: str, total: int) -> Callable[[int], None]:
+        return lambda done: self.progress(stage, done, total)
 
     def encoded(self, rows: Tensor) -> Encoded:
         pixels, trunk = (
@@ -125,53 +135,3 @@ class Lesson:
                 part = parts[number] + part if number in parts else part
                 parts[number] = part.cut(_WORKING_RANK) if len(part.factor) > _WORKING_RANK else part
         return parts
-
-
-def read_lesson(
-    examples: Examples,
-    encoder: Encoder,
-    progress: Progress,
-    *,
-    keep: Collection[str] = (),
-    known: tuple[str, ...] = (),
-    prior: Statistics | None = None,
-) -> Lesson:
-    """Encode `examples`. `known` and `prior` are the classes and statistics that they add to. Raises `DataError`."""
-    classes = tuple(dict.fromkeys(known + examples.classes))
-    if len(classes) > MAX_CLASSES:
-        raise DataError(f"{examples.origin} has {len(classes)} classes, and a task holds {MAX_CLASSES}. Split it up.")
-    numbers: dict[str | None, int] = {name: number for number, name in enumerate(classes)} or {None: 0}
-    features, pixels, trunk = Spool(), Spool(), Spool()
-    labels, skipped = array("q"), []
-    for batch in decode_items(examples, encoder.spec.size, lambda done: progress("encoding", done, len(examples))):
-        skipped += batch.skipped
-        if batch.items:
-            labels.extend(numbers[item.label] for item in batch.items)
-            encoded = encoder.encode(batch.pixels, trunk="trunk" in keep)
-            features.append(encoded.features)
-            if "pixels" in keep:
-                pixels.append(encoded.pixels)
-            if "trunk" in keep:
-                trunk.append(encoded.trunk)
-    if not labels:
-        raise DataError(f"{examples.origin} holds no readable picture. {skipped[0].input}: {skipped[0].reason}")
-    if prior is not None:
-        prior = prior.renumber(torch.arange(len(prior.counts)), len(numbers))
-    lesson = Lesson(encoder, classes, torch.tensor(labels), features, pixels, trunk, prior, skipped)
-    lesson.progress, lesson.origin = progress, examples.origin
-    _check_enough(lesson, examples)
-    return lesson
-
-
-def _check_enough(lesson: Lesson, examples: Examples) -> None:
-    counts = torch.bincount(lesson.labels, minlength=len(lesson.classes))
-    if lesson.prior is not None:
-        counts += lesson.prior.counts
-    if empty := [name for name, count in zip(lesson.classes, counts.tolist(), strict=False) if not count]:
-        raise DataError(f"the class {empty[0]!r} in {examples.origin} has no readable picture. Add some, or remove it.")
-    if counts[counts > 1].sum() < MIN_HELD_BACK:
-        grouped = " in classes that have two or more" if lesson.classes else ""
-        raise DataError(
-            f"{examples.origin} has too few pictures to tell how the task varies, and so what is unknown. "
-            f"Give at least {MIN_HELD_BACK}{grouped}."
-        )

@@ -2,11 +2,12 @@
 
 import logging
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from threading import Lock
 
 import torch
+from torch import Tensor
 
 from expertgate.encoders import Encoder, download
 from expertgate.errors import BankError
@@ -28,7 +29,7 @@ class Loader:
         self._memory = memory
         self._lock = Lock()
         self._encoder: Encoder | None = None
-        self._experts: OrderedDict[TaskRecord, Expert] = OrderedDict()
+        self._experts: OrderedDict[TaskRecord, tuple[Expert, int]] = OrderedDict()
         self._gates: dict[TaskRecord, Gate] = {}
         self._staged: dict[Part, bytes] = {}
         self._latest: Snapshot | None = None
@@ -81,31 +82,44 @@ class Loader:
     def holds(self, task: TaskRecord) -> bool:
         return task in self._experts
 
-    def fits(self, setup: Setup, tasks: Iterable[TaskRecord]) -> bool:
-        return sum(_footprint(setup, task) for task in tasks) <= self._memory
+    def fits(self, bank: Manifest) -> bool:
+        return sum(_footprint(bank, task) for task in bank.tasks) <= self._memory
 
-    def expert(self, setup: Setup, task: TaskRecord) -> Expert:
+    def reads(self, bank: Manifest, parents: Sequence[str]) -> dict[str, Tensor]:
+        """The columns that must run before one with these parents, in order, and who reads from whom by position."""
+        needs = bank.needs(parents)
+        positions = {task.name: position for position, task in enumerate(needs)}
+        state = {"parents": torch.tensor([positions[name] for name in parents])}
+        for position, task in enumerate(needs):
+            own = {**self.state(task, task.expert), "parents": torch.tensor([positions[name] for name in task.parents])}
+            state |= {f"reads.{position}.{name}": tensor for name, tensor in own.items()}
+        return state
+
+    def expert(self, bank: Manifest, task: TaskRecord) -> Expert:
         """The task's expert. Room is made before it loads, by dropping those that have waited longest."""
-        assert task.expert_type
+        assert task.expert_type and bank.setup
         with self._lock:
             if task not in self._experts:
-                while self._experts and not self.fits(setup, (*self._experts, task)):
-                    self._experts.popitem(last=False)
-                logger.debug("loading the expert of %r", task.name)
                 try:
                     make = expert_type(task.expert_type)
                 except BankError as error:
                     raise BankError(f"cannot load the expert of {task.name!r}: {error}") from error
-                self._experts[task] = make(self.state(task, task.expert), self.statistics(task), self.encoder(setup))
+                size = _footprint(bank, task)
+                while self._experts and size + sum(held for _, held in self._experts.values()) > self._memory:
+                    self._experts.popitem(last=False)
+                logger.debug("loading the expert of %r", task.name)
+                state = {**self.state(task, task.expert), **(self.reads(bank, task.parents) if make.lateral else {})}
+                self._experts[task] = make(state, self.statistics(task), self.encoder(bank.setup)), size
             self._experts.move_to_end(task)
-            return self._experts[task]
+            return self._experts[task][0]
 
 
-def _footprint(setup: Setup, task: TaskRecord) -> int:
-    if task.expert_type == "imagenet":
-        return setup.encoder.weights.size
+def _footprint(bank: Manifest, task: TaskRecord) -> int:
+    if task.expert_type == "imagenet" and bank.setup:
+        return bank.setup.encoder.weights.size
     # Weights are stored in half precision and run in single. Statistics become a few discriminants, in double.
-    return 2 * (task.expert.size if task.expert else 0) + 8 * task.statistics.size
+    weights = sum(one.expert.size for one in (task, *bank.needs(task.parents)) if one.expert)
+    return 2 * weights + 8 * task.statistics.size
 
 
 class Snapshot:
@@ -132,4 +146,4 @@ class Snapshot:
         return gate_type(self.setup.gate).router(self.gates)
 
     def expert(self, task: TaskRecord) -> Expert:
-        return self.loader.expert(self.setup, task)
+        return self.loader.expert(self.manifest, task)

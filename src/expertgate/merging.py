@@ -12,13 +12,13 @@ from expertgate.gates import gate_type
 from expertgate.loaded import Loader
 from expertgate.results import TaskInfo
 from expertgate.state import pack
-from expertgate.store import Manifest, TaskRecord
+from expertgate.store import Manifest, Setup, TaskRecord
 from expertgate.store.manifest import task_name
 
 
-def can_merge(first: TaskRecord, second: TaskRecord) -> bool:
+def can_merge(setup: Setup, first: TaskRecord, second: TaskRecord) -> bool:
     kept = first.expert_type
-    return kept == second.expert_type and (kept is None or expert_type(kept).grows)
+    return gate_type(setup.gate).grows and kept == second.expert_type and (kept is None or expert_type(kept).grows)
 
 
 def merge(loader: Loader, first: str, second: str, name: str) -> TaskInfo:
@@ -26,11 +26,12 @@ def merge(loader: Loader, first: str, second: str, name: str) -> TaskInfo:
     tasks = [bank.manifest.task(first), bank.manifest.task(second)]
     if tasks[0] == tasks[1]:
         raise BankError(f"{first!r} cannot be merged with itself. Name two different tasks.")
-    if not can_merge(*tasks):
+    if not can_merge(bank.setup, *tasks):
+        trained = " and ".join(dict.fromkeys(str(task.expert_type) for task in tasks)) + " experts"
         raise BankError(
-            f"{first!r} ({tasks[0].expert_type} expert) and {second!r} ({tasks[1].expert_type} expert) cannot be "
-            "merged without their data, as two linear experts can. Keep both and predict with --threshold, or learn "
-            "them again as one."
+            f"{first!r} and {second!r} cannot be merged without their data, for they have "
+            f"{trained if gate_type(bank.setup.gate).grows else 'detectors'}. "
+            "Keep both and predict with --threshold, or learn them again as one."
         )
     classes = tuple(dict.fromkeys(tasks[0].classes + tasks[1].classes))
     positions = {label: number for number, label in enumerate(classes)}

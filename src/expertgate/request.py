@@ -1,12 +1,20 @@
 """The options of `Bank.learn`, and the mistakes in them that show before any picture is read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Literal, TypeAlias
 
-from expertgate.encoders import RESNET
 from expertgate.errors import BankError
 from expertgate.experts import expert_type
-from expertgate.store import TaskRecord
+from expertgate.gates import gate_type
+from expertgate.kinds import PARTS
+from expertgate.store import Setup, TaskRecord
+
+MOST_RUNNING = 2
+
+Parents: TypeAlias = Literal["all"] | int | Sequence[str]
+"""Every earlier column, the most related so that at most this many run, or those named."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,8 @@ class Request:
     sources: int = 1
     steps: int | None = None
     seed: int = 0
+    parents: Parents | None = None
+    parallel: bool = False
 
     def __post_init__(self) -> None:
         if self.add and self.replace:
@@ -34,12 +44,11 @@ class Request:
         numbers = (self.sources, 1), (1 if self.steps is None else self.steps, 1), (self.seed, 0)
         if not all(isinstance(number, Integral) and least <= number < 2**63 for number, least in numbers):
             raise BankError("--steps and --sources start at 1, and --seed at 0. Give a whole number in range.")
-
-    def wanted_gate(self) -> str | None:
-        return self.gate or ("autoencoder" if self.preset else None)
-
-    def default_encoder(self) -> str | None:
-        return RESNET if self.preset else None
+        wrong_count = isinstance(self.parents, int) and self.parents < 0
+        if wrong_count or not (self.parents in (None, "all") or isinstance(self.parents, int | list | tuple)):
+            raise BankError(
+                f"--parents is 'all' or a number, not {self.parents!r}. To name one, use --parent or a list."
+            )
 
     def check_against(self, old: TaskRecord | None, bank: str) -> None:
         """`old` is the bank's task of the same name."""
@@ -51,13 +60,24 @@ class Request:
         if self.add and not old:
             raise BankError(f"{bank} has no task {self.task!r} to add to. Check the name, or leave out --add.")
 
-    def wanted_expert(self, kind: str, usual: str, has_trunk: bool, earlier: TaskRecord | None) -> str | None:
-        """The type of expert to fit. `usual` is the bank's own, and `earlier` the task that is being added to."""
-        if kind == "route":
-            if self.expert or self.tune or self.steps or self.sources > 1:
+    def wanted_parents(self, setup: Setup) -> Parents:
+        return ("all" if setup.preset else MOST_RUNNING) if self.parents is None else self.parents
+
+    def wanted_expert(self, setup: Setup, has_trunk: bool, earlier: TaskRecord | None) -> str | None:
+        """The type of expert to fit. `earlier` is the task that is being added to."""
+        if earlier and not gate_type(setup.gate).grows:
+            raise BankError(f"--add cannot teach a {setup.gate} gate more. Use --replace with all the data.")
+        if (usual := PARTS[setup.kind, setup.preset].expert) is None:
+            if self.expert or self.tune or self.steps or self.sources > 1 or self.parents is not None:
                 raise BankError("a route bank has gates and no experts to choose or tune. Use --kind classify.")
             return None
-        name = self.expert or ("network" if self.preset else earlier.expert_type if earlier else None) or usual
+        name = self.expert or (earlier.expert_type if earlier else None) or usual
+        if expert_type(name).kind != setup.kind:
+            raise BankError(f"a {name} expert is of no use in a {setup.kind} bank. Leave out --expert.")
+        if expert_type(name).lateral and (self.tune or self.sources > 1):
+            raise BankError("a column is always trained, and has parents in place of sources. Use --parents.")
+        if self.parents is not None and not expert_type(name).lateral:
+            raise BankError(f"a {name} expert is not a column, and has no parents. Add --expert column.")
         if self.tune and not expert_type(name).transfers:
             if self.expert:
                 raise BankError(f"a {name} expert cannot be tuned. Leave out --tune or --expert.")
@@ -70,6 +90,12 @@ class Request:
                 f"--add cannot teach {earlier.name!r} more: this type of expert needs the old examples too. "
                 f"Use {again} with all the data, or learn the new examples as another task."
             )
-        if (self.steps or self.sources > 1) and not expert_type(name).transfers:
+        parents = self.wanted_parents(setup) if expert_type(name).lateral else 0
+        if self.parallel and (expert_type(name).transfers or (isinstance(parents, int) and parents)):
+            raise BankError(
+                "the gate chooses what this expert borrows, so it must be fitted first. "
+                "Leave out --parallel, or give a column --parents all or --parent."
+            )
+        if (self.steps or self.sources > 1) and not (expert_type(name).transfers or expert_type(name).lateral):
             raise BankError(f"a {name} expert takes no training steps and has no source. Add --tune.")
         return name

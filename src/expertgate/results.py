@@ -1,7 +1,17 @@
 """What the library gives back. Shares and probabilities run from 0 to 1."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+
+def psnr(squared_error: float) -> float:
+    """In decibels, from the mean squared error of values that run to 255. No error at all counts as 100."""
+    return -10 * math.log10(max(squared_error / 255**2, 1e-10))
 
 
 @dataclass(frozen=True)
@@ -11,6 +21,8 @@ class Answer:
     task: str
     label: str | None
     confidence: float
+    output: "Image | None" = None
+    action: int | None = None
 
 
 @dataclass(frozen=True)
@@ -28,6 +40,10 @@ class Prediction:
     tasks: Mapping[str, float] = field(default_factory=dict, repr=False)
     also: tuple[Answer, ...] = ()
     error: str | None = None
+    output: "Image | None" = None
+    """In a restore bank, the restored picture."""
+    action: int | None = None
+    """In a play bank, the action for this frame, seen alone."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +67,12 @@ class TaskInfo:
     transfer: str | None
     expert: str | None
     accuracy: float | None
+    gain: float | None
+    """In a restore bank: decibels of PSNR gained on held-back examples."""
+    score: float | None
+    """In a play bank: the mean score of the last episodes of training."""
+    parents: tuple[str, ...]
+    """The columns that its own reads from."""
 
 
 @dataclass(frozen=True)
@@ -88,13 +110,26 @@ class Forgotten:
 
     task: str
     descendants: tuple[str, ...]
+    dependants: tuple[str, ...] = ()
+    """With `cascade`: the tasks that read from it, and were forgotten too."""
+
+
+@dataclass(frozen=True)
+class Played:
+    """Each episode's score, how many frames each task's expert played, and how many of them fit no task."""
+
+    scores: tuple[float, ...]
+    tasks: Mapping[str, int]
+    unknown: int
 
 
 @dataclass(frozen=True)
 class Scores:
     """How well pictures were answered. Only `unknown` counts those that were turned away: the rest force an answer.
 
-    `accuracy` needs the right task and label; `oracle` is the accuracy with the task given. A route bank has neither.
+    `accuracy` needs the right task and label; `oracle` is the accuracy with the task given. Only a classify bank has
+    them. A restore bank has the PSNR of its outputs, of those with the task given, and of the inputs, each from
+    the pooled error.
     """
 
     pictures: int
@@ -102,6 +137,9 @@ class Scores:
     accuracy: float | None
     oracle: float | None
     unknown: float
+    psnr: float | None
+    oracle_psnr: float | None
+    input_psnr: float | None
 
 
 @dataclass(frozen=True)

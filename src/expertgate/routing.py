@@ -30,10 +30,34 @@ class Routes:
         return chosen if threshold is None else chosen | (self.probabilities > threshold)
 
 
-def route(router: Router, gates: Sequence[Gate], features: Tensor) -> Routes:
-    probabilities = router.probabilities(features)
+class Window:
+    """Smooths the gates' decision over the last `length` inputs of a run, by adding up their scores."""
+
+    def __init__(self, length: int) -> None:
+        self._length = length
+        self._router: Router | None = None
+        self._earlier = torch.empty(0)
+
+    def smooth(self, router: Router, probabilities: Tensor) -> Tensor:
+        if self._length == 1:
+            return probabilities
+        # No single input may outvote a whole window.
+        scores = probabilities.clamp(min=1e-12).log()
+        if router is self._router:
+            scores = torch.cat([self._earlier, scores])
+        self._router, self._earlier = router, scores[1 - self._length :]
+        ends = range(len(scores) - len(probabilities) + 1, len(scores) + 1)
+        return torch.stack([scores[max(0, end - self._length) : end].mean(dim=0) for end in ends]).softmax(dim=1)
+
+
+def route(router: Router, gates: Sequence[Gate], inputs: Tensor, window: Window | None = None) -> Routes:
+    probabilities = router.probabilities(inputs)
+    return decide(window.smooth(router, probabilities) if window else probabilities, gates, inputs)
+
+
+def decide(probabilities: Tensor, gates: Sequence[Gate], inputs: Tensor) -> Routes:
     chosen = probabilities.argmax(dim=1)
-    known = torch.zeros(len(features), dtype=torch.bool)
+    known = torch.zeros(len(inputs), dtype=torch.bool)
     for task in chosen.unique().tolist():
-        known[chosen == task] = gates[task].accepts(features[chosen == task])
+        known[chosen == task] = gates[task].accepts(inputs[chosen == task])
     return Routes(probabilities, chosen, known)

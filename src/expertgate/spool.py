@@ -2,6 +2,7 @@
 
 import tempfile
 import weakref
+from threading import Lock
 
 import torch
 from torch import Tensor
@@ -20,6 +21,7 @@ class Spool:
         weakref.finalize(self, self._file.close)
         self._like = torch.empty(0)
         self._length = 0
+        self._reading = Lock()
 
     def append(self, rows: Tensor) -> None:
         content = _bytes(rows.cpu().contiguous())
@@ -41,9 +43,10 @@ class Spool:
     def __getitem__(self, rows: Tensor | slice) -> Tensor:
         chosen = torch.arange(self._length)[rows].tolist()
         result = self._like.new_empty(len(chosen), *self._like.shape[1:])
-        for row, position in zip(result, chosen, strict=True):
-            self._file.seek(position * row.nbytes)
-            self._file.readinto(_bytes(row))
+        with self._reading:
+            for row, position in zip(result, chosen, strict=True):
+                self._file.seek(position * row.nbytes)
+                self._file.readinto(_bytes(row))
         return result
 
 

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from threading import RLock
 
 import torch
 from torch import Tensor
@@ -9,6 +11,8 @@ from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LambdaLR
 
 from expertgate.errors import DataError
+
+_GLOBAL_GENERATOR = RLock()
 
 
 def train(
@@ -20,15 +24,19 @@ def train(
     batch: int,
     random: torch.Generator,
     anneal: bool = True,
+    first: int = 0,
     done: Callable[[int], None] = lambda step: None,
 ) -> None:
-    """Lower `loss(some rows)` over shuffled batches of `rows`. With `anneal`, the rate warms up and then fades to 0."""
+    """Lower `loss(some rows)` over shuffled batches of `rows`. With `anneal`, the rate warms up and then fades to 0.
+
+    `first` is the number of steps that an interrupted run has done.
+    """
 
     def rate(step: int) -> float:
         return min(1, 10 * (step + 1) / steps) * (1 + math.cos(math.pi * step / steps)) / 2 if anneal else 1
 
-    schedule = LambdaLR(optimiser, rate)
-    for step, chosen in zip(range(steps), _batches(rows, batch, random), strict=False):
+    schedule = LambdaLR(optimiser, lambda step: rate(first + step))
+    for step, chosen in zip(range(first, steps), _batches(rows, batch, random), strict=False):
         with torch.enable_grad():
             value = loss(chosen)
         if not value.isfinite():
@@ -38,6 +46,14 @@ def train(
         optimiser.step()
         schedule.step()
         done(step + 1)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[torch.Generator]:
+    """For making networks, whose layers draw from the global generator. The caller's own sequence is left as it was."""
+    with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield torch.Generator().manual_seed(seed)
 
 
 def _batches(rows: Tensor, size: int, random: torch.Generator) -> Iterator[Tensor]:

@@ -16,7 +16,7 @@ def _run(name, *arguments):
     out, err, code = io.StringIO(), io.StringIO(), 0
     with patch.object(sys, "argv", [name, *map(str, arguments)]), redirect_stdout(out), redirect_stderr(err):
         try:
-            runpy.run_path(str(Path(experiments.__file__).with_name(f"{name}.py")), run_name="__main__")
+            runpy.run_path(str(Path(experiments.__file__).parent / f"{name}.py"), run_name="__main__")
         except SystemExit as ended:
             if isinstance(code := ended.code, str):
                 err.write(f"{code}\n")

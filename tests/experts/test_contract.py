@@ -9,6 +9,7 @@ from expertgate.experts import tuned
 OPTIONS = {
     "linear": {"encoder": "light"},
     "network": {"encoder": "light", "expert": "network", "steps": 12},
+    "column": {"encoder": "light", "expert": "column", "steps": 40},
     "blend": {"encoder": "light", "tune": True, "steps": 4},
     "adapter": {"encoder": f"{DEFAULT}@56", "tune": True, "steps": 4},
 }

@@ -101,8 +101,8 @@ def test_a_tuned_expert_is_kept_only_if_it_wins_on_held_back_examples(bank, monk
 def test_options_that_would_do_nothing_are_refused(paper, bank, photos, tmp_path):
     for cause, target, options in [
         ("reference is another set of 44 photos", paper, {"reference": photos / "landscapes"}),
-        ("gate is gaussian", bank, {"preset": "paper"}),
-        ("preset is the default", bank, {"preset": "paper", "gate": "gaussian"}),
+        ("gate is gaussian", bank, {"gate": "autoencoder"}),
+        ("preset is the default", bank, {"preset": "paper"}),
         ("needs a vision transformer", bank, {"expert": "adapter"}),
         ("whole number", bank, {"tune": True, "steps": 2.0}),
         ("no experts to choose or tune", Bank(tmp_path / "new"), {"kind": "route", "encoder": "light", "steps": 2}),

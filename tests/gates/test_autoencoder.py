@@ -3,7 +3,6 @@ import torch
 
 from expertgate import Bank, BankError, DataError, drawings, generalists
 from expertgate.encoders import DEFAULT, RESNET, resolve
-from expertgate.gates import GATES
 from expertgate.gates.autoencoder import Autoencoder, SoftmaxRouter
 from expertgate.gaussians import Statistics
 
@@ -26,7 +25,7 @@ def test_errors_and_probabilities_are_the_papers():
 
 @pytest.mark.parametrize("encoder", [DEFAULT, RESNET])
 def test_imagenets_statistics_ship_for_the_default_and_the_papers_encoder(encoder):
-    assert all(generalists.shipped(resolve(encoder)[0], gate) for gate in GATES)
+    assert all(generalists.shipped(resolve(encoder)[0], gate) for gate in ("gaussian", "autoencoder"))
 
 
 def test_the_default_encoder_needs_no_reference(tmp_path, photos):

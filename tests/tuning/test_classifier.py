@@ -5,8 +5,8 @@ from torch.nn.functional import cosine_similarity
 from expertgate import DataError, drawings
 from expertgate.encoders import DEFAULT, RESNET, open_encoder
 from expertgate.inputs import read_examples
-from expertgate.lesson import read_lesson
 from expertgate.progress import silent
+from expertgate.reading import read_lesson
 from expertgate.training import train
 from expertgate.tuning import Adapter, Classifier, Teacher, WholeNetwork
 from expertgate.tuning.classifier import linear_head

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from expertgate.cli import ask, demo, manage, teach
+from expertgate.cli import ask, demo, manage, play, teach
 from expertgate.cli.terminal import say
 from expertgate.errors import ExpertGateError
 
@@ -25,6 +25,7 @@ for command in (
     manage.forget,
     teach.merge,
     manage.copy,
+    play.play,
 ):
     app.command()(command)
 

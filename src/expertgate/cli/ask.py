@@ -1,9 +1,11 @@
 """The commands that give a bank pictures to answer."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from expertgate.cli.outputs import Outputs
 from expertgate.cli.terminal import (
     BankPath,
     Device,
@@ -21,6 +23,7 @@ from expertgate.results import Answer, Evaluation, Prediction, Scores
 from expertgate.store import MEMORY, Manifest, Store
 
 MOST_CONFUSIONS = 10
+_ANSWERS = {"classify": "label", "route": "label", "restore": "output", "play": "action"}
 
 Memory = Annotated[int, typer.Option(min=0, metavar="MB", help="The budget for loaded experts.")]
 
@@ -32,38 +35,52 @@ def predict(
     task: Annotated[str | None, typer.Option(help="Skip the gates, and ask this task's expert.")] = None,
     always: Annotated[bool, typer.Option("--always", help="Answer even when no task fits.")] = False,
     threshold: Annotated[float | None, typer.Option(help="Also ask every expert whose gate is above this.")] = None,
+    window: Annotated[int, typer.Option(metavar="N", help="Smooth the gates over N inputs that come in runs.")] = 1,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where restored pictures go.")] = None,
     memory: Memory = MEMORY,
     device: Device = None,
 ) -> None:
     """Answer pictures, with no task label. The exit status is 1 if any could not be read."""
-    Store(bank).read_existing()
-    failed = False
+    setup = Store(bank).read_existing().setup
+    restores = setup is not None and setup.kind == "restore"
+    if out and not restores:
+        raise DataError(f"--out is for restored pictures, and {bank} is not a restore bank. Leave it out.")
+    if restores and not out:
+        say("No restored picture is saved without --out DIR.")
+    left_out = {"also", *_ANSWERS.values()} - {_ANSWERS[setup.kind if setup else "route"]}
+    outputs, failed = Outputs(out, inputs) if out else None, False
     with open_bank(bank, device, memory=memory) as opened:
-        for prediction in opened.stream(inputs, task=task, always=always, threshold=threshold):
+        for prediction in opened.stream(inputs, task=task, always=always, threshold=threshold, window=window):
+            if outputs and outputs.wrote(prediction.input):
+                continue
             failed |= prediction.error is not None
+            answers: list[Prediction | Answer] = [prediction, *prediction.also]
+            files = [outputs.write(prediction.input, one.output) if outputs and one.output else None for one in answers]
             if as_json:
-                show_json(_fields(prediction, also=threshold is not None))
+                best, *also = (_fields(one, file, left_out) for one, file in zip(answers, files, strict=True))
+                show_json(best | ({} if threshold is None else {"also": also}))
             elif prediction.error:
                 say(f"error: {prediction.input}: {prediction.error}")
             else:
-                show(f"{prediction.input}: {describe(prediction)}")
+                show(f"{prediction.input}: {describe(prediction)}{''.join(f' -> {file}' for file in files if file)}")
     raise typer.Exit(int(failed))
 
 
 def describe(prediction: Prediction) -> str:
     if prediction.task is None:
         return "unknown"
-    answers = Answer(prediction.task, prediction.label, prediction.confidence), *prediction.also
-    return ", also ".join(f"{_name(answer.task, answer.label)} ({answer.confidence:.0%})" for answer in answers)
+    answers: list[Prediction | Answer] = [prediction, *prediction.also]
+    found = ((one, one.label if one.action is None else f"action {one.action}") for one in answers)
+    return ", also ".join(f"{_name(str(one.task), label)} ({one.confidence:.0%})" for one, label in found)
 
 
 def _name(task: str, label: str | None) -> str:
     return task if label is None else f"{task} / {label}"
 
 
-def _fields(prediction: Prediction, also: bool) -> dict[str, object]:
-    left_out = {"also": not also, "error": prediction.error is None}
-    return {name: value for name, value in vars(prediction).items() if not left_out.get(name)}
+def _fields(answer: Prediction | Answer, file: str | None, left_out: set[str]) -> dict[str, object]:
+    fields = vars(answer) | {"output": file}
+    return {name: value for name, value in fields.items() if name not in left_out and (name, value) != ("error", None)}
 
 
 def evaluate(
@@ -99,10 +116,14 @@ def _split(test: str, manifest: Manifest) -> tuple[str, str]:
 
 def _show_evaluation(evaluation: Evaluation) -> None:
     def row(name: str, scores: Scores) -> list[object]:
-        return [name, scores.pictures, *map(percent, (scores.routing, scores.accuracy, scores.oracle, scores.unknown))]
+        quality = [percent(scores.accuracy), percent(scores.oracle)]
+        if scores.psnr is not None:
+            quality = [f"{value:.1f} dB" for value in (scores.input_psnr, scores.psnr, scores.oracle_psnr)]
+        return [name, scores.pictures, percent(scores.routing), *quality, percent(scores.unknown)]
 
     rows = [*(row(name, scores) for name, scores in evaluation.tasks.items()), row("average", evaluation)]
-    show_table(["task", "pictures", "routing", "accuracy", "oracle", "unknown"], rows)
+    quality = ["accuracy"] if evaluation.psnr is None else ["input", "output"]
+    show_table(["task", "pictures", "routing", *quality, "oracle", "unknown"], rows)
     show()
     show(f"Expected calibration error: {evaluation.calibration_error:.3f}")
     misrouted = [

@@ -7,6 +7,7 @@ import typer
 
 from expertgate.cli.terminal import BankPath, Json, Yes, percent, show, show_json, show_table
 from expertgate.errors import BankError
+from expertgate.results import TaskInfo
 from expertgate.store import Store
 from expertgate.store.copying import copy_tasks
 
@@ -22,10 +23,10 @@ def tasks(bank: BankPath, as_json: Json = False) -> None:
             task.name,
             task.kind,
             task.expert or "-",
-            task.source or "-",
+            task.source or ", ".join(task.parents) or "-",
             len(task.classes) or "-",
             task.examples,
-            percent(task.accuracy),
+            _quality(task),
             f"{task.bytes / 1e6:.1f} MB",
         )
         for task in infos
@@ -33,20 +34,31 @@ def tasks(bank: BankPath, as_json: Json = False) -> None:
     show_table(["task", "kind", "expert", "source", "classes", "examples", "held back", "size"], rows, text_columns=4)
 
 
+def _quality(task: TaskInfo) -> str:
+    if task.score is not None:
+        return f"score {task.score:.1f}"
+    return percent(task.accuracy) if task.gain is None else f"{task.gain:+.1f} dB"
+
+
 def forget(
     bank: BankPath,
     task: Annotated[str, typer.Argument(metavar="TASK", help="The task's name.")],
     yes: Yes = False,
+    cascade: Annotated[bool, typer.Option("--cascade", help="Also forget the tasks that read from it.")] = False,
 ) -> None:
     """Delete a task for good. The bank then answers as one that never had it."""
     store = Store(bank)
-    name = store.read_existing().task(task).name
+    manifest = store.read_existing()
+    name = manifest.task(task).name
+    readers = manifest.readers(name) if cascade else []
+    manifest.check_unread(name, but=readers)
     if not yes:
         if not sys.stdin.isatty():
             raise BankError(f"forgetting {name!r} cannot be undone, and there is no terminal to ask at. Add --yes.")
-        typer.confirm(f"Forget {name!r}? Only its data could bring it back.", abort=True, err=True)
-    forgotten = store.forget(name)
-    show(f"Forgot '{name}'.")
+        typer.confirm(f"Forget {', '.join(map(repr, [name, *readers]))}? This cannot be undone.", abort=True, err=True)
+    forgotten = store.forget(name, cascade)
+    for gone in name, *forgotten.dependants:
+        show(f"Forgot '{gone}'.")
     for descendant in forgotten.descendants:
         show(f"The expert of '{descendant}' was started from it. It keeps working, with what it took from '{name}'.")
 

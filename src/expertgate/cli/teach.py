@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,11 +20,12 @@ from expertgate.cli.terminal import (
     show_json,
     show_table,
 )
+from expertgate.errors import BankError
 from expertgate.results import Learned, TaskInfo
 from expertgate.store import Store
 
 Data = Annotated[
-    str, typer.Argument(metavar="DATA", help="A folder with a folder for each class, or a CSV of path and label.")
+    str, typer.Argument(metavar="DATA", help="Class folders, a CSV of path and label, input/ and target/, or a game.")
 ]
 
 
@@ -32,13 +33,13 @@ def learn(
     bank: BankPath,
     task: Annotated[str, typer.Argument(metavar="TASK", help="The task's name.")],
     data: Data,
-    kind: Annotated[str | None, typer.Option(help="classify (default), or route for pictures with no labels.")] = None,
-    gate: Annotated[str | None, typer.Option(help="gaussian (default), or autoencoder.")] = None,
+    kind: Annotated[str | None, typer.Option(help="classify (default), route, restore or play.")] = None,
+    gate: Annotated[str | None, typer.Option(help="gaussian (default), autoencoder or detector.")] = None,
     encoder: Annotated[
         str | None, typer.Option(help="light, a timm model, a .safetensors file or NAME=FILE; @SIZE may follow.")
     ] = None,
     expert: Annotated[
-        str | None, typer.Option(help="linear (default), network, or a type that a plug-in brings.")
+        str | None, typer.Option(help="linear (default), network, column, or a type that a plug-in brings.")
     ] = None,
     tune: Annotated[bool, typer.Option("--tune", help="Also tune the last blocks, and keep them if they win.")] = False,
     preset: Annotated[str | None, typer.Option(help="paper: the published gate, network and experts.")] = None,
@@ -50,12 +51,20 @@ def learn(
     replace: Annotated[bool, typer.Option("--replace", help="Start a known task again.")] = False,
     sources: Annotated[int, typer.Option(help="How many related experts a tuned one starts from.")] = 1,
     steps: Annotated[
-        int | None, typer.Option(help="Training steps for a tuned expert. By default, by its data.")
+        int | None, typer.Option(help="Training steps for a tuned expert or a column. By default, by its data.")
     ] = None,
+    parents: Annotated[
+        str | None, typer.Option(metavar="all|N", help="The columns to read from: all, or the N most related (2).")
+    ] = None,
+    parent: Annotated[list[str] | None, typer.Option(metavar="TASK", help="A column to read from; repeatable.")] = None,
+    parallel: Annotated[bool, typer.Option("--parallel", help="Train the gate and the expert at once.")] = False,
     seed: Annotated[int, typer.Option(help="The seed for anything random.")] = 0,
     device: Device = None,
 ) -> None:
     """Learn a task. The first one makes the bank, and fixes its kind, gate and encoder."""
+    if parent and parents:
+        raise BankError("--parent names the columns, and --parents chooses them. Give only one of the two.")
+    chosen: Any = parent or (int(parents) if parents and parents.isdecimal() else parents)
     with open_bank(bank, device) as opened:
         learned = opened.learn(
             task,
@@ -73,6 +82,8 @@ def learn(
             sources=sources,
             steps=steps,
             seed=seed,
+            parents=chosen,
+            parallel=parallel,
         )
     say_skipped(learned.skipped)
     show_learned(learned)
@@ -131,8 +142,13 @@ def show_learned(learned: Learned) -> None:
     skipped = f"; {count(len(learned.skipped), 'file')} skipped" if learned.skipped else ""
     show(f"Learned '{task.name}' from {learned.origin}. It knows {_knowledge(task)}{skipped}.")
     measures = {"labelled right by its expert": task.accuracy, "routed to it": learned.routing}
-    if found := [f"{percent(share)} {measure}" for measure, share in measures.items() if share is not None]:
+    found = [] if task.gain is None else [f"{task.gain:.1f} dB gained over the input"]
+    if found := found + [f"{percent(share)} {measure}" for measure, share in measures.items() if share is not None]:
         show(f"On held-back examples: {', '.join(found)}.")
+    if task.score is not None:
+        show(f"Its last episodes of training scored {task.score:.1f} on average.")
+    if task.parents:
+        show(f"Its column reads from {', '.join(map(repr, task.parents))}.")
     for name, value in list(learned.relatedness.items())[:1]:
         started = {
             "lwf": " Its expert started from there, by LwF.",
@@ -148,5 +164,7 @@ def show_learned(learned: Learned) -> None:
             f"It overlaps '{overlap.task}': it will take about {overlap.takes:.0%} of that task's pictures, "
             f"and lose about {overlap.gives:.0%} of its own to it."
         )
+    if any(max(overlap.takes, overlap.gives) >= 0.25 for overlap in learned.overlaps):
+        show("Tasks whose inputs look alike cannot be told apart. When you know the task, say so with --task.")
     if not learned.overlaps:
         show("It overlaps no other task.")

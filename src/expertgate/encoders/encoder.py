@@ -11,6 +11,7 @@ from torch import Tensor
 
 from expertgate.devices import has_fast_bfloat16, map_pieces
 from expertgate.encoders.backbones import Blocks, build_backbone, build_network, read_weights
+from expertgate.encoders.details import details
 from expertgate.encoders.pooling import POOLINGS
 from expertgate.encoders.weights import resolve
 from expertgate.errors import EncoderError
@@ -25,7 +26,7 @@ class Encoded:
     features: Tensor
     """(pictures, features), float32."""
     pixels: Tensor
-    """(pictures, 3, size, size), uint8."""
+    """(pictures, 3, size, size), uint8. A `restore` expert is given one picture at a time, at its own size."""
     trunk: Tensor
     """(pictures, tokens, channels): the input of a vision transformer's last blocks. Empty unless it was asked for."""
 
@@ -49,7 +50,7 @@ class Encoder:
     def views(self) -> tuple[slice, ...]:
         """Three ways to look at the features: all of them, the deeper ones, and the deepest."""
         if not self._widths:
-            self.encode(torch.zeros(1, 3, self.spec.size, self.spec.size, dtype=torch.uint8))
+            self.encode(torch.zeros(1, 6, self.spec.size, self.spec.size, dtype=torch.uint8))
         return tuple(slice(sum(self._widths[:group]), None) for group in range(3))
 
     def network(self, state: State | None = None, **options: Any) -> Any:
@@ -66,7 +67,7 @@ class Encoder:
 
     def normalise(self, pixels: Tensor) -> Tensor:
         mean, std = torch.tensor([self.spec.mean, self.spec.std], device=self.device)[..., None, None]
-        return (pixels.to(self.device) / 255).sub(mean).div(std)
+        return (pixels[:, :3].to(self.device) / 255).sub(mean).div(std)
 
     def encode(self, pixels: Tensor, *, trunk: bool = False) -> Encoded:
         """Encode uint8 pictures (pictures, 3, size, size)."""
@@ -85,6 +86,8 @@ class Encoder:
     def _encode(self, pixels: Tensor, trunk: bool) -> tuple[Tensor, Tensor]:
         depths = self.backbone(self.normalise(pixels).to(self.dtype))
         groups = POOLINGS[self.spec.pooling](depths)
+        if self.spec.close_up:
+            groups[-1] = torch.cat([groups[-1], details(pixels.to(self.device))], dim=1)
         self._widths = [group.shape[1] for group in groups]
         kept = depths.trunk if trunk and depths.trunk is not None else torch.empty(len(pixels), 0)
         return torch.cat(groups, dim=1).cpu(), kept.cpu()

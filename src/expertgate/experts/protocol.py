@@ -21,17 +21,26 @@ class Fit:
     accuracy: float | None = None
     instead: str | None = None
     """The type of expert that `state` is for, if this one found that another does better."""
+    gain: float | None = None
+    """For `restore`: the decibels of PSNR gained over the input, on held-back examples."""
+    score: float | None = None
+    """For `play`: the mean score of the last episodes of training."""
+    frames: Tensor | None = None
+    """For `play`: frames that the agent reached, each with the next, for the gate to learn from."""
 
 
 class Expert(Protocol):
     """An expert is always made from its stored tensors, so it answers the same before and after a bank is reopened."""
 
+    kind: ClassVar[str] = "classify"
     needs: ClassVar[tuple[str, ...]] = ()
-    """What it reads beyond the features: "pixels", "trunk" or both."""
+    """What it reads beyond the features: "pixels", "trunk" or, from pairs of pictures, "crops"."""
     grows: ClassVar[bool] = False
     """Whether `fit` can add to an earlier state without the earlier examples. If not, `--add` is refused."""
     transfers: ClassVar[bool] = False
     """Whether `fit` trains by steps, starting from `lesson.sources`."""
+    lateral: ClassVar[bool] = False
+    """Whether it is a column. The states of those that it reads from are in `lesson.reads`, and later in its state."""
 
     def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None: ...
 
@@ -45,4 +54,4 @@ class Expert(Protocol):
         raise BankError(f"{cls.__name__} does not say how to merge. Give it a merge method, or keep both tasks.")
 
     def predict(self, batch: Encoded) -> Tensor:
-        """Probabilities, (pictures, classes). A row must not depend on the others."""
+        """Probabilities (pictures, classes); pictures for `restore`, actions for `play`. Rows are independent."""

@@ -3,9 +3,12 @@
 from importlib.metadata import entry_points
 
 from expertgate.errors import BankError
+from expertgate.experts.column import ColumnExpert
 from expertgate.experts.generalist import ImageNetExpert
 from expertgate.experts.linear import LinearExpert
+from expertgate.experts.player import Player
 from expertgate.experts.protocol import Expert
+from expertgate.experts.restorer import Restorer
 from expertgate.experts.tuned import AdapterExpert, BlendExpert, NetworkExpert
 
 _BUILT_IN: dict[str, type[Expert]] = {
@@ -14,6 +17,9 @@ _BUILT_IN: dict[str, type[Expert]] = {
     "blend": BlendExpert,
     "network": NetworkExpert,
     "imagenet": ImageNetExpert,
+    "column": ColumnExpert,
+    "restorer": Restorer,
+    "player": Player,
 }
 _registered: dict[str, type[Expert]] = {}
 
@@ -43,6 +49,6 @@ def expert_type(name: str) -> type[Expert]:
     if name not in _registered:
         raise BankError(
             f"no expert of the type {name!r} is registered. Call register_expert first, install the package that "
-            f"brings it, or choose from: {', '.join(['linear', 'network', *_registered])}."
+            f"brings it, or choose from: {', '.join(['linear', 'network', 'column', *_registered])}."
         )
     return _registered[name]

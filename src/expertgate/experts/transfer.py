@@ -46,7 +46,7 @@ class Transfer:
             steps=steps,
             random=self._random,
             pace=pace,
-            done=lambda step: self._lesson.progress(stage, step, steps),
+            done=self._lesson.reporter(stage, steps),
         )
 
     def _teacher(self, body: Body, source: Source) -> Teacher:

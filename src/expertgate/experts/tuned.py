@@ -1,17 +1,15 @@
 """The experts that train a network: `--tune`, and the paper's."""
 
-import math
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
-import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from expertgate.encoders import Encoded, Encoder
+from expertgate.experts.calibration import HeldBack, calibrate
 from expertgate.experts.linear import LinearExpert
 from expertgate.experts.protocol import Expert, Fit
 from expertgate.experts.transfer import Transfer
-from expertgate.gaussians import Statistics, class_weights
+from expertgate.gaussians import Statistics
 from expertgate.lesson import Lesson
 from expertgate.state import State
 from expertgate.tuning import Adapter, Body, Classifier, WholeNetwork
@@ -33,7 +31,7 @@ class NetworkExpert(Expert):
     @classmethod
     def fit(cls, lesson: Lesson, previous: State | None) -> Fit:
         transfer = Transfer(WholeNetwork, lesson)
-        scale, _, accuracy = _calibrate(transfer.held_back_logits, lesson.labels[lesson.validation[0]])
+        scale, _, accuracy = calibrate(transfer.held_back_logits, lesson.labels[lesson.validation[0]])
         return Fit(transfer.finish().state() | {"scale": scale}, accuracy)
 
     def predict(self, batch: Encoded) -> Tensor:
@@ -63,7 +61,7 @@ class AdapterExpert(Expert):
             fold, transfer = lesson.folds[0], Transfer(cls.body, lesson)
             features, labels = lesson.features[fold.held_back], lesson.labels[fold.held_back]
             linear = LinearExpert(untuned.state, fold.statistics, lesson.encoder).logits(features)
-            before, after = (_calibrate(linear + say * transfer.held_back_logits, labels) for say in (0, TUNED_SAY))
+            before, after = (calibrate(linear + say * transfer.held_back_logits, labels) for say in (0, TUNED_SAY))
             if wins(after, before):
                 # One fold shows the gain; all five show the accuracy that it adds to.
                 accuracy = min(1.0, untuned.accuracy + after.accuracy - before.accuracy)
@@ -82,26 +80,6 @@ class BlendExpert(AdapterExpert):
     needs: ClassVar[tuple[str, ...]] = ("pixels",)
 
 
-class HeldBack(NamedTuple):
-    """The scale for some logits that gives the lowest log loss, that loss, and the accuracy."""
-
-    scale: Tensor
-    loss: float
-    accuracy: float
-
-
 def wins(tuned: HeldBack, linear: HeldBack) -> bool:
     """The loss decides: among a hundred examples, accuracy alone is mostly chance."""
     return tuned.loss < linear.loss and tuned.accuracy > linear.accuracy - _ROUNDING
-
-
-def _calibrate(logits: Tensor, labels: Tensor) -> HeldBack:
-    weights = class_weights(labels)
-    scales = torch.linspace(math.log(0.25), math.log(4), 25).exp()
-    losses = torch.stack(
-        [weights @ cross_entropy(scale * logits.float(), labels, reduction="none") for scale in scales]
-    )
-    # A few examples with no mistake among them would drive the scale to its end, so it is drawn towards 1.
-    best = (len(labels) * losses + 2 * scales.log().square()).argmin()
-    accuracy = min(1.0, float(weights @ logits.argmax(dim=1).eq(labels).float()))
-    return HeldBack(scales[best], float(losses[best]), accuracy)

@@ -2,10 +2,17 @@
 
 from expertgate.errors import BankError
 from expertgate.gates.autoencoder import AutoencoderGate
+from expertgate.gates.detector import DetectorGate, FullSizeDetectorGate, NormalisedDetectorGate
 from expertgate.gates.gaussian import GaussianGate
 from expertgate.gates.protocol import Gate, Router
 
-GATES: dict[str, type[Gate]] = {"gaussian": GaussianGate, "autoencoder": AutoencoderGate}
+GATES: dict[str, type[Gate]] = {
+    "gaussian": GaussianGate,
+    "autoencoder": AutoencoderGate,
+    "detector": DetectorGate,
+    "detector-normalised": NormalisedDetectorGate,
+    "detector-full": FullSizeDetectorGate,
+}
 
 
 def gate_type(name: str) -> type[Gate]:
@@ -14,4 +21,4 @@ def gate_type(name: str) -> type[Gate]:
     return GATES[name]
 
 
-__all__ = ["GATES", "Gate", "Router", "gate_type"]
+__all__ = ["GATES", "AutoencoderGate", "Gate", "GaussianGate", "Router", "gate_type"]

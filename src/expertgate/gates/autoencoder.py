@@ -75,6 +75,8 @@ class Autoencoder:
 
 class AutoencoderGate:
     needs_reference: ClassVar[bool] = True
+    reads: ClassVar[str] = "features"
+    grows: ClassVar[bool] = True
 
     def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None:
         self.autoencoder = Autoencoder(state)

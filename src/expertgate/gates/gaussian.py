@@ -24,6 +24,8 @@ MOST_WEIGHT = 1000
 
 class GaussianGate:
     needs_reference: ClassVar[bool] = False
+    reads: ClassVar[str] = "features"
+    grows: ClassVar[bool] = True
 
     def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None:
         self.statistics = statistics

@@ -56,7 +56,7 @@ def log_error_limit(state: State) -> float:
     ordered, order = errors.sort()
     observed = ordered[class_weights(labels)[order].cumsum(0) >= ACCEPTED][0]
     # Copies of one picture have no spread at all, and must still be accepted after rounding.
-    return max(float(observed), _predicted_limit(errors, labels)) + 1e-3
+    return max(float(observed), _predicted_limit(errors, labels)) + 1e-3 + float(state.get("slack", 0))
 
 
 def _without_misfiled(errors: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:

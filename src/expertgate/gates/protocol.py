@@ -17,13 +17,17 @@ class Router(Protocol):
     priors: Tensor
     """(tasks,): how likely each task is taken to be before a picture is seen, up to a common factor."""
 
-    def probabilities(self, features: Tensor) -> Tensor:
+    def probabilities(self, inputs: Tensor, /) -> Tensor:
         """(pictures, tasks); each row sums to 1."""
 
 
 class Gate(Protocol):
     needs_reference: ClassVar[bool]
     """Whether `fit` reads the statistics of general photos."""
+    reads: ClassVar[str]
+    """Its inputs: "features" or "pixels"."""
+    grows: ClassVar[bool]
+    """Whether it can be taught more, or merged, without the earlier examples."""
 
     def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None: ...
 
@@ -35,10 +39,10 @@ class Gate(Protocol):
     def merge(cls, states: Sequence[State], numbers: Sequence[Tensor], statistics: Statistics) -> State:
         """One gate for several tasks, whose classes have become `numbers` in the joint `statistics`."""
 
-    def errors(self, features: Tensor) -> Tensor:
+    def errors(self, inputs: Tensor, /) -> Tensor:
         """(pictures,), positive: how much of each picture the task cannot account for."""
 
-    def accepts(self, features: Tensor) -> Tensor:
+    def accepts(self, inputs: Tensor, /) -> Tensor:
         """(pictures,), bool: whether each picture is like the task at all."""
 
     @classmethod

@@ -9,8 +9,8 @@ from importlib.resources import files
 from expertgate.encoders import Encoder
 from expertgate.gates import gate_type
 from expertgate.inputs import Examples, read_examples
-from expertgate.lesson import read_lesson
 from expertgate.progress import Progress, silent
+from expertgate.reading import read_lesson
 from expertgate.state import pack
 from expertgate.store import EncoderSpec
 
@@ -22,7 +22,7 @@ def file_name(spec: EncoderSpec, part: str) -> str:
 def shipped(spec: EncoderSpec, gate: str) -> tuple[bytes, bytes] | None:
     """ImageNet's statistics and gate for this encoder, if they ship with the package."""
     statistics, state = (files(__name__) / file_name(spec, part) for part in ("statistics", gate))
-    return (statistics.read_bytes(), state.read_bytes()) if state.is_file() else None
+    return (statistics.read_bytes(), state.read_bytes()) if state.is_file() and not spec.close_up else None
 
 
 def read_reference(photos: object) -> Examples:
@@ -31,7 +31,7 @@ def read_reference(photos: object) -> Examples:
 
 def fit_generalist(photos: Examples, encoder: Encoder, gate: str, progress: Progress = silent) -> tuple[bytes, bytes]:
     """The statistics and gate of some general photos."""
-    lesson = read_lesson(photos, encoder, progress)
+    lesson = read_lesson(photos, encoder, progress, keep=[gate_type(gate).reads])
     for skipped in lesson.skipped:
         logging.getLogger(__name__).warning("skipped %r: %s", skipped.input, skipped.reason)
     lesson.reference = lesson.statistics

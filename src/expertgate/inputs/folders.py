@@ -20,7 +20,7 @@ _SPLIT_NAMES: dict[Split, tuple[str, ...]] = {
 
 
 def read_folder(folder: str, *, labelled: bool, split: Split) -> Examples:
-    folder = _choose_split(folder, split)
+    folder = choose_split(folder, split)
     origin = printable(folder)
     if not _list(folder):
         raise DataError(f"{origin} holds no pictures. Check the path.")
@@ -56,7 +56,7 @@ def _class_of(folder: str) -> str:
     return class_name(Path(folder).name)
 
 
-def _choose_split(folder: str, split: Split) -> str:
+def choose_split(folder: str, split: Split) -> str:
     """The part of a split data set that `split` asks for; any other folder is its own answer."""
     inside = subfolders(folder)
     parts = _find_splits(inside)

@@ -20,6 +20,7 @@ class Item:
     name: str
     picture: Picture | Callable[[], Picture]
     label: str | None = None
+    target: Item | None = None
 
     def load(self, size: int | None = None) -> Image.Image:
         """The picture as `load_picture` gives it. Raises `PictureError`."""

@@ -9,9 +9,10 @@ from expertgate.store.manifest import Manifest, Setup
 
 
 def copy_tasks(origin: Store, names: Sequence[str], target: Store) -> list[TaskInfo]:
-    """Copy all the tasks or none. `target` is made if it does not exist."""
+    """Copy all the tasks, with the columns that they read from, or none. `target` is made if it does not exist."""
     manifest = origin.read_existing()
-    tasks = list(dict.fromkeys(manifest.task(name) for name in names))
+    named = [manifest.task(name) for name in names]
+    tasks = manifest.needs(task.name for task in named)
     if not tasks or (setup := manifest.setup) is None:
         raise BankError("there is nothing to copy. Name at least one task.")
 
@@ -22,6 +23,8 @@ def copy_tasks(origin: Store, names: Sequence[str], target: Store) -> list[TaskI
                 "Learn the task again in the other bank."
             )
         for task in tasks:
+            if task not in named and latest.find(task.name) == task:
+                continue
             if latest.find(task.name):
                 raise BankError(f"task {task.name!r} is already in {target.name}. Forget it there first.")
             latest = latest.with_task(latest.setup or setup, task)

@@ -87,10 +87,13 @@ class Store:
             ) from error
         return manifest
 
-    def forget(self, name: str) -> Forgotten:
-        gone = self.read_existing().task(name)
-        left = self.commit(lambda manifest: manifest.without(gone.name))
-        return Forgotten(gone.name, tuple(task.name for task in left.tasks if {*task.borrowed} & {*gone.identities}))
+    def forget(self, name: str, cascade: bool = False) -> Forgotten:
+        before = self.read_existing()
+        gone = before.task(name)
+        readers = before.readers(gone.name) if cascade else []
+        left = self.commit(lambda manifest: manifest.without(gone.name, *readers))
+        descendants = tuple(task.name for task in left.tasks if {*task.borrowed} & {*gone.identities})
+        return Forgotten(gone.name, descendants, tuple(readers))
 
     def _file(self, part: Part) -> Path:
         return self._parts / f"{part.sha256}.safetensors"

@@ -2,7 +2,8 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from graphlib import TopologicalSorter
 from typing import Annotated, Literal, Self
 
 from msgspec import Meta, Struct
@@ -16,7 +17,7 @@ GENERALIST = "generalist"
 MAX_NAME = 200
 MAX_SIZE = 1024
 
-Kind = Literal["classify", "route"]
+Kind = Literal["classify", "route", "restore", "play"]
 Sha256 = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 
 
@@ -43,6 +44,8 @@ class EncoderSpec(Struct, frozen=True):
     mean: tuple[float, float, float]
     std: tuple[float, float, float]
     resize: Literal["squeeze-bicubic"] = "squeeze-bicubic"
+    close_up: bool = False
+    """Whether pictures are also seen unscaled, and plain statistics of the pixels join the features."""
 
     def same_features(self, other: "EncoderSpec") -> bool:
         """Where the weights came from, and under which of a model's names, does not matter."""
@@ -68,6 +71,10 @@ class TaskRecord(Struct, frozen=True):
     """What the task is known by, whatever its name: the hash of its first statistics, or several after a merge."""
     borrowed: tuple[Sha256, ...] = ()
     """The identities of all the tasks that its expert took from, directly or not."""
+    parents: tuple[str, ...] = ()
+    """The tasks whose columns its own reads from."""
+    gain: float | None = None
+    score: float | None = None
 
     @classmethod
     def of(
@@ -94,6 +101,9 @@ class TaskRecord(Struct, frozen=True):
             self.transfer,
             self.expert_type,
             self.accuracy,
+            self.gain,
+            self.score,
+            self.parents,
         )
 
 
@@ -103,8 +113,7 @@ class Setup(Struct, frozen=True):
     kind: Kind
     gate: str
     encoder: EncoderSpec
-    expert: str = "linear"
-    """The type of expert that a task gets unless another is asked for."""
+    preset: Literal["paper"] | None = None
     generalist: TaskRecord | None = None
 
     @property
@@ -123,6 +132,9 @@ class Manifest(Struct, frozen=True):
     def __post_init__(self) -> None:
         if bool(self.tasks) != bool(self.setup) or len({task.name for task in self.tasks}) < len(self.tasks):
             raise ValueError("its tasks and its setup do not agree")
+        graph = {task.name: task.parents for task in self.tasks}
+        if set(TopologicalSorter(graph).static_order()) != graph.keys():  # A cycle is a ValueError too.
+            raise ValueError("a column reads from a task that is not there")
 
     @property
     def parts(self) -> set[Part]:
@@ -140,14 +152,43 @@ class Manifest(Struct, frozen=True):
         known = ", ".join(repr(task.name) for task in self.tasks[:20]) + (", ..." if len(self.tasks) > 20 else "")
         raise BankError(f"the bank has no task {name!r}. Its tasks are: {known or 'none'}.")
 
+    def needs(self, names: Iterable[str]) -> list[TaskRecord]:
+        """These tasks and all that they read from, each after its parents."""
+        found: dict[str, TaskRecord] = {}
+
+        def visit(name: str) -> None:
+            if name not in found:
+                task = self.task(name)
+                for parent in task.parents:
+                    visit(parent)
+                found[name] = task
+
+        for name in names:
+            visit(name)
+        return list(found.values())
+
+    def readers(self, name: str) -> list[str]:
+        """The tasks whose columns need that of `name`."""
+        return [task.name for task in self.tasks if any(need.name == name for need in self.needs(task.parents))]
+
+    def check_unread(self, name: str, but: Iterable[str] = ()) -> None:
+        if readers := [reader for reader in self.readers(name) if reader not in but]:
+            raise BankError(
+                f"the column of {name!r} is read by {', '.join(map(repr, readers))}, so it must stay as it is. "
+                "Forget those first, or all together with `forget --cascade`."
+            )
+
     def infos(self) -> list[TaskInfo]:
         return [task.info(self.setup.kind) for task in self.tasks] if self.setup else []
 
     def with_task(self, setup: Setup, record: TaskRecord) -> "Manifest":
         """The bank with `record` in the place of the task of that name, or else at the end."""
+        self.check_unread(record.name)
         return Manifest(setup=setup, tasks=tuple({task.name: task for task in (*self.tasks, record)}.values()))
 
     def without(self, *names: str) -> "Manifest":
+        for name in names:
+            self.check_unread(name, but=names)
         tasks = tuple(task for task in self.tasks if task.name not in names)
         return Manifest(setup=self.setup if tasks else None, tasks=tasks)
 

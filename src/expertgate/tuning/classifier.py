@@ -56,11 +56,11 @@ class Classifier:
         """Train a new head on the frozen body first, so that its early, wild gradients never reach the body."""
         outputs, labels = body.outputs(inputs, rows), labels[rows]
         mean, spread = outputs.mean(dim=0), outputs.std(dim=0).square().mean().sqrt() + 1e-6
-        outputs, balance = (outputs - mean) / spread, _balance(labels, classes)
+        outputs, weights = (outputs - mean) / spread, balance(labels, classes)
         head = linear_head(torch.zeros(classes, outputs.shape[1]), torch.zeros(classes))
         train(
             torch.optim.AdamW(head.parameters(), lr=3 * HEAD_RATE),
-            lambda some: cross_entropy(head(outputs[some]), labels[some], balance, label_smoothing=SMOOTHING),
+            lambda some: cross_entropy(head(outputs[some]), labels[some], weights, label_smoothing=SMOOTHING),
             torch.arange(len(rows)),
             steps=max(WARM_UP_STEPS, len(rows) // 64),
             batch=256,
@@ -86,11 +86,11 @@ class Classifier:
     ) -> None:
         """Train everything on `inputs[rows]`: fine-tuning with no teachers, LwF with some. `pace` scales the rates."""
         device = self.body.encoder.device
-        balance = _balance(labels[rows], self.head.out_features).to(device)
+        weights = balance(labels[rows], self.head.out_features).to(device)
 
         def loss(some: Tensor) -> Tensor:
             outputs = self.body.perturbed(inputs[some], random)
-            new = cross_entropy(self.head(outputs), labels[some].to(device), balance, label_smoothing=SMOOTHING)
+            new = cross_entropy(self.head(outputs), labels[some].to(device), weights, label_smoothing=SMOOTHING)
             return sum((teacher.loss(outputs, some) for teacher in teachers), new)
 
         heads = nn.ModuleList([self.head, *(teacher.head for teacher in teachers if teacher.head)]).to(device)
@@ -112,6 +112,6 @@ class Classifier:
         return cls(body(encoder, section(state, body.reads)), linear_head(**section(state, "head")))
 
 
-def _balance(labels: Tensor, classes: int) -> Tensor:
+def balance(labels: Tensor, classes: int) -> Tensor:
     """Weights for the classes that lean towards the rare ones, but only half way: the loss stays steady."""
     return torch.bincount(labels, minlength=classes).clamp(min=1).rsqrt()

@@ -1,0 +1,55 @@
+"""Every detector's error on every test picture, and the choices that follow from them."""
+
+from functools import partial
+
+import torch
+
+from expertgate.gates.detector import KAPPA, detector_errors, fit_detector, make_detector
+from expertgate.gates.limit import split_for_gate
+from expertgate.training import seeded
+
+
+def train_and_test(suite, task, build, kappa=KAPPA):
+    """`build` gives the detector and its weights. The errors are by the true task, and on `held back` pictures."""
+    lesson, device = suite.lesson(task), suite.encoder.device
+    held_back, rows = split_for_gate(lesson, None)
+    with seeded(lesson.seed) as random:
+        detector, weights = build()
+    fit_detector(detector, weights, lesson, rows, random, kappa, suite.options.steps)
+    pixels = {"held back": lesson.pixels[held_back], **{true: suite.test(true) for true in suite.tasks}}
+    return {name: detector_errors(detector, found, device) for name, found in pixels.items()}
+
+
+def errors(suite, kappa=KAPPA, normalised=False):
+    """{true task: (pictures, detectors)}, for the detectors that a bank would fit."""
+
+    def build():
+        return (detector := make_detector().to(suite.encoder.device)), detector.parameters()
+
+    each = [
+        suite.cache.tensors(f"errors/kappa-{kappa}-{task}", partial(train_and_test, suite, task, build, kappa))
+        for task in suite.tasks
+    ]
+    if normalised:
+        each = [
+            {name: (found - own["held back"].mean()) / own["held back"].std() for name, found in own.items()}
+            for own in each
+        ]
+    return by_true_task(suite, each)
+
+
+def by_true_task(suite, each):
+    return {task: torch.stack([own[task] for own in each], dim=1) for task in suite.tasks}
+
+
+def confusion(errors, batch=1):
+    """[true][chosen], in pictures, when each batch of one task goes to the detector with the least summed error."""
+    choices = (
+        found[: len(found) // batch * batch].unflatten(0, (-1, batch)).sum(1).argmin(1) for found in errors.values()
+    )
+    return torch.stack([batch * torch.bincount(chosen, minlength=len(errors)) for chosen in choices])
+
+
+def f1(matrix):
+    """Averaged over tasks."""
+    return (2 * matrix.diagonal() / (matrix.sum(0) + matrix.sum(1))).mean().item()

@@ -1,0 +1,81 @@
+"""The two sets of tasks: each gives a lesson to learn from, and pixels to route."""
+
+from functools import cache, cached_property
+
+import torch
+from msgspec.structs import replace
+
+from benchmarks import atari
+from benchmarks.faces import DAMAGES, write_tasks
+from experiments.cache import Cache
+from experiments.data.folders import existing, fingerprint
+from experiments.study import readable
+from expertgate import drawings
+from expertgate.devices import choose_device
+from expertgate.encoders import Encoder, resolve
+from expertgate.frames import read_game
+from expertgate.games import Game
+from expertgate.gates import detector
+from expertgate.inputs import find_inputs, read_pairs
+from expertgate.progress import silent
+from expertgate.reading import read_lesson
+
+
+class Suite:
+    def __init__(self, options, **settings):
+        self.options, self.lesson = options, cache(self._lesson)
+        recipe = {name: value for name, value in vars(detector).items() if name.isupper()}
+        settings |= {"quick": options.quick, "seed": options.seed, "steps": options.steps, "detector": recipe}
+        self.cache = Cache(options.out, self.name, settings)
+
+    @cached_property
+    def encoder(self):
+        spec, weights = resolve("light")
+        return Encoder(
+            replace(spec, close_up=self.name == "faces"), lambda: weights, choose_device(self.options.device)
+        )
+
+    def test(self, task):
+        def decode():
+            return {"pixels": torch.cat([batch.pixels for batch in readable(self._test(task), detector.SIZE)])}
+
+        return self.cache.tensors(f"test/{task}", decode)["pixels"]
+
+    def _lesson(self, task):
+        lesson = self.read(task, "train")
+        lesson.seed = self.options.seed
+        return lesson
+
+
+class Faces(Suite):
+    name, tasks = "faces", tuple(DAMAGES)
+
+    def __init__(self, options):
+        super().__init__(options, data=None if options.quick else fingerprint(existing(options.faces)))
+
+    def read(self, task, split):
+        return read_lesson(self._pairs(task, split), self.encoder, silent, keep=["pixels", "crops"])
+
+    def _test(self, task):
+        return self._pairs(task, "test")
+
+    def _pairs(self, task, split):
+        if self.options.quick:
+            clean = (picture.resize((64, 64)) for picture, _ in drawings.draw("landscapes", 8, seed=len(split)))
+        else:
+            clean = (item.load() for item in find_inputs(existing(self.options.faces / split)))
+        return read_pairs(write_tasks(clean, self.cache.folder / "pictures", split)[task], split=split)
+
+
+class Games(Suite):
+    name = "games"
+
+    def __init__(self, options):
+        super().__init__(options)
+        self.tasks = atari.NINE[:2] if options.quick else atari.NINE
+
+    def read(self, task, split):
+        return read_game(Game(atari.game_id(task)), self.encoder, silent, frames=30 if self.options.quick else 1000)
+
+    def _test(self, task):
+        return find_inputs(atari.random_frames(atari.game_id(task), 16 if self.options.quick else atari.TEST_FRAMES))

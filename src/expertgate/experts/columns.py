@@ -1,0 +1,49 @@
+"""Experts that are columns of a progressive network: from stored tensors to a net, and back."""
+
+from collections.abc import Callable
+from itertools import count, takewhile
+from typing import TypeAlias
+
+import torch
+from torch import Tensor, nn
+
+from expertgate.progressive import ProgressiveNet
+from expertgate.state import State, section
+from expertgate.training import seeded
+
+OWN = "own"
+
+MakeColumn: TypeAlias = Callable[[int], nn.Module]
+"""Builds a column's network, given its number of outputs."""
+
+
+def grow(make: MakeColumn, reads: State, outputs: int, device: torch.device) -> ProgressiveNet:
+    """The columns in `reads`, frozen, and a new one named `OWN`.
+
+    `reads` holds "parents", the new column's, and "reads.N.*": the Nth column's state and its own "parents".
+    """
+    net = ProgressiveNet(make)
+    for number, state in enumerate(takewhile(bool, (section(reads, f"reads.{number}") for number in count()))):
+        column = net.add(str(number), parents=_parents(state), outputs=int(state["outputs"]))
+        column.network.load_state_dict(section(state, "column"))
+    net.add(OWN, parents=_parents(reads), outputs=outputs)
+    return net.to(device)
+
+
+def load(make: MakeColumn, state: State, device: torch.device) -> ProgressiveNet:
+    with seeded(0):
+        net = grow(make, state, int(state["outputs"]), device)
+    net[OWN].network.load_state_dict(section(state, "column"))
+    net.freeze()
+    return net
+
+
+def own_state(net: ProgressiveNet, outputs: int) -> dict[str, Tensor]:
+    network = net[OWN].network
+    # Running statistics can be too small for half precision.
+    state = {**network.state_dict(), **{name: weight.half() for name, weight in network.named_parameters()}}
+    return {"outputs": torch.tensor(outputs), **{f"column.{name}": tensor for name, tensor in state.items()}}
+
+
+def _parents(state: State) -> list[str]:
+    return [str(number) for number in state["parents"].tolist()]

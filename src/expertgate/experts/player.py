@@ -1,0 +1,125 @@
+"""The `play` expert: a column that learns action values by deep Q-learning (Mnih and others, 2015)."""
+
+from copy import deepcopy
+from statistics import fmean
+from time import monotonic
+from typing import ClassVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import interpolate, smooth_l1_loss
+
+from expertgate.devices import has_fast_bfloat16
+from expertgate.encoders import Encoded, Encoder
+from expertgate.experts.columns import OWN, grow, load, own_state
+from expertgate.experts.protocol import Expert, Fit
+from expertgate.games import HISTORY, Replay
+from expertgate.games.replay import GAMES
+from expertgate.gaussians import Statistics
+from expertgate.lesson import Lesson
+from expertgate.progressive import Lateral, ProgressiveNet
+from expertgate.state import State, section
+from expertgate.training import seeded, train
+
+SIZE = 64
+STEPS = 160_000
+BATCH = 48
+RATE = 5e-4
+DISCOUNT = 0.99
+AHEAD = 5
+LEAST_EXPLORATION = 0.02
+STILL = 0.1  # The share of samples that are shown with no past, as `predict` shows a frame.
+GATE_FRAMES = 2000
+SAVE_EVERY = 30  # Seconds.
+
+
+def make_column(outputs: int) -> nn.Module:
+    """The last layer gives the value of the state, and then the advantage of each action."""
+    layers = [
+        *(nn.Conv2d(2 + HISTORY, 32, 8, 4, 2), nn.GroupNorm(1, 32), nn.ReLU()),
+        *(nn.Conv2d(32, 48, 4, 2, 1), nn.GroupNorm(1, 48), nn.ReLU()),
+        *(Lateral(nn.Conv2d(48, 48, 3)), nn.GroupNorm(1, 48), nn.ReLU(), nn.Flatten()),
+        *(nn.Linear(48 * 6 * 6, 256), nn.LayerNorm(256), nn.ReLU()),
+        Lateral(head := nn.Linear(256, 1 + outputs)),
+    ]
+    for weight in head.parameters():
+        nn.init.zeros_(weight)
+    return nn.Sequential(*layers)
+
+
+def values(net: ProgressiveNet, stacks: Tensor, still: int = 0) -> Tensor:
+    """Q(s, a), (samples, actions). The network sees the newest frame, and how its brightness changed at each step."""
+    frames = stacks.unflatten(1, (-1, 3))
+    light = frames[:, :, 0].short() + frames[:, :, 1] + frames[:, :, 2]
+    x = torch.zeros(len(stacks), 2 + HISTORY, *stacks.shape[2:], device=stacks.device)
+    x[:, :3] = frames[:, 0] / 255
+    x[still:, 3 : 2 + light.shape[1]] = light[still:].diff(dim=1) / 128
+    output: Tensor = net(x if x.shape[2] == SIZE else interpolate(x, SIZE, mode="area"), OWN).float()
+    return output[:, :1] + output[:, 1:] - output[:, 1:].mean(dim=1, keepdim=True)
+
+
+class Player(Expert):
+    kind: ClassVar[str] = "play"
+    lateral: ClassVar[bool] = True
+
+    def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None:
+        self._net, self._device = load(make_column, state, encoder.device), encoder.device
+        self._first = int(state["first_action"])
+
+    @classmethod
+    def fit(cls, lesson: Lesson, previous: State | None) -> Fit:
+        assert lesson.game
+        steps = max(lesson.steps or STEPS, GAMES)
+        warm_up = min(2000, max(steps // 10, 4 * GAMES * AHEAD))
+        with Replay(lesson.game, lesson.encoder.spec.size, warm_up + steps, lesson.seed) as replay:
+            with seeded(lesson.seed) as random:
+                net = grow(make_column, lesson.reads, len(replay.actions), lesson.encoder.device)
+            replay.play_at_random(warm_up, random)
+            _learn_values(net, replay, lesson, steps // GAMES, random)
+        state = own_state(net, len(replay.actions)) | {"first_action": torch.tensor(replay.actions[0])}
+        score = fmean(replay.scores[-20:]) if replay.scores else None
+        return Fit(state, score=score, frames=replay.sample(min(GATE_FRAMES, 1 + steps // 16), random))
+
+    def predict(self, batch: Encoded) -> Tensor:
+        """Actions, (pictures,). Earlier frames, newest first, may follow the first three channels."""
+        return self._first + values(self._net, batch.pixels.to(self._device)).argmax(dim=1).cpu()
+
+
+def _learn_values(net: ProgressiveNet, replay: Replay, lesson: Lesson, updates: int, random: torch.Generator) -> None:
+    """Q(s, a) <- r_1 + g r_2 + ... + g^n max Q'(s_n, .), where Q' is a copy of Q that lags behind."""
+    assert lesson.checkpoint
+    checkpoint, device, column = lesson.checkpoint, lesson.encoder.device, net[OWN].network
+    if saved := checkpoint.load():
+        column.load_state_dict(section(saved, "column"))
+    lagging, saved_at = deepcopy(net).requires_grad_(False), monotonic()
+    fast = torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bfloat16(device), cache_enabled=False)
+    discounts = DISCOUNT ** torch.arange(AHEAD + 1)
+
+    def loss(_: Tensor) -> Tensor:
+        moments, games = replay.draw(BATCH, AHEAD, random)
+        choices, rewards, ends = replay.outcomes(moments, games, AHEAD)
+        alive = torch.cat([torch.ones(BATCH, 1), (1 - ends).cumprod(dim=1)], dim=1)
+        with fast:
+            later = values(lagging, replay.stacks(moments + AHEAD, games).to(device)).amax(dim=1, keepdim=True).cpu()
+            found = values(net, replay.stacks(moments, games).to(device), int(STILL * BATCH)).cpu()
+        wanted = (alive * torch.cat([rewards.clamp(-1, 1), later], dim=1)) @ discounts
+        return smooth_l1_loss(found[torch.arange(BATCH), choices], wanted)
+
+    @torch.no_grad()
+    def act(update: int) -> None:
+        nonlocal saved_at
+        explores = torch.rand(GAMES, generator=random) < max(LEAST_EXPLORATION, 1 - 6 * update / updates)
+        best = values(net, replay.latest().to(device)).argmax(dim=1).cpu()
+        replay.step(
+            torch.where(explores, torch.randint(len(replay.actions), (GAMES,), generator=random), best).tolist()
+        )
+        if update % min(250, 1 + updates // 40) == 0:
+            lagging[OWN].network.load_state_dict(column.state_dict())
+        if monotonic() > saved_at + SAVE_EVERY:
+            checkpoint.save(own_state(net, len(replay.actions)) | {"updates": torch.tensor(update)})
+            saved_at = monotonic()
+        lesson.progress("playing", update * GAMES, updates * GAMES)
+
+    optimiser = torch.optim.Adam(column.parameters(), lr=RATE, eps=1e-5, fused=True)
+    first = int(saved.get("updates", 0))
+    train(optimiser, loss, torch.arange(1), steps=updates, batch=1, random=random, done=act, first=first)

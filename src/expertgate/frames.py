@@ -1,0 +1,42 @@
+"""A game as a lesson: its frames are the examples."""
+
+import math
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from expertgate.encoders import Encoder
+from expertgate.games import Game, Replay
+from expertgate.inputs import read_examples
+from expertgate.lesson import Lesson
+from expertgate.progress import Progress
+from expertgate.reading import read_lesson
+
+STEPS_A_FRAME = 8
+RANDOM_FRAMES = 200
+# Held-back frames share their episodes with the rest, so new episodes have larger errors than they suggest.
+FRAMES_SLACK = math.log(2)
+
+
+def read_game(game: Game, encoder: Encoder, progress: Progress, frames: int = RANDOM_FRAMES) -> Lesson:
+    """From random play, which is enough to tell which tasks are related."""
+    random = torch.Generator().manual_seed(0)
+    with Replay(game, encoder.spec.size, STEPS_A_FRAME * frames, seed=0) as replay:
+        # An episode's first frame can be unlike all the others, as Pong's is.
+        firsts = replay.latest()[:, :6]
+        replay.play_at_random(STEPS_A_FRAME * frames, random)
+    return _read(torch.cat([firsts, replay.sample(frames, random)]), game, encoder, progress)
+
+
+def with_frames(lesson: Lesson, frames: Tensor) -> Lesson:
+    assert lesson.game and lesson.following is not None
+    earlier = torch.cat([lesson.pixels[:], lesson.following], dim=1)
+    more = _read(torch.cat([earlier, frames]), lesson.game, lesson.encoder, lesson.progress)
+    return replace(more, reference=lesson.reference, seed=lesson.seed, checkpoint=lesson.checkpoint)
+
+
+def _read(pairs: Tensor, game: Game, encoder: Encoder, progress: Progress) -> Lesson:
+    examples = read_examples(pairs[:, :3], labelled=False, split="train")
+    lesson = read_lesson(examples, encoder, progress, keep=["pixels"])
+    return replace(lesson, origin=game.name, game=game, following=pairs[:, 3:])

@@ -1,0 +1,78 @@
+"""Any environment with picture observations and discrete actions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import torch
+
+from expertgate.errors import DataError
+from expertgate.inputs import load_picture
+
+
+def extra(module: str) -> Any:
+    if find_spec(module) is None:
+        raise DataError(f"games need {module}, which is not installed. In the clone, run: pip install '.[play]'")
+    return import_module(module)
+
+
+@dataclass(frozen=True)
+class Game:
+    source: str | Callable[[], Any]
+    """A Gymnasium id, or a function that makes the environment."""
+
+    @classmethod
+    def of(cls, data: object) -> "Game":
+        if not (isinstance(data, str) or callable(data)):
+            raise DataError(f"{data!r} is not a game. Give a Gymnasium id, such as ALE/Pong-v5, or a function.")
+        return cls(data)
+
+    @property
+    def name(self) -> str:
+        return self.source if isinstance(self.source, str) else getattr(self.source, "__name__", "the game")
+
+    def make(self) -> Any:
+        gymnasium = extra("gymnasium")
+        if find_spec("ale_py"):
+            ale = import_module("ale_py")  # This registers the Atari games.
+            ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
+        try:
+            environment = gymnasium.make(self.source) if isinstance(self.source, str) else self.source()
+        except (gymnasium.error.Error, ImportError) as error:
+            cause = str(error).partition("\n")[0]
+            raise DataError(f"cannot start {self.name}: {cause} Give a Gymnasium id, such as ALE/Pong-v5.") from error
+        if not isinstance(environment.action_space, gymnasium.spaces.Discrete):
+            raise DataError(f"the actions of {self.name} are not discrete. Wrap it so that they are.")
+        shape: Any = environment.observation_space.shape or ()
+        if not (len(shape) == 2 or (len(shape) == 3 and {shape[0], shape[2]} & {1, 3, 4})):
+            raise DataError(f"{self.name} does not show pictures. Wrap it in gymnasium's AddRenderObservation.")
+        return environment
+
+
+class Running:
+    """One game being played. `frame` is what the encoder would be given: uint8, (3, size, size)."""
+
+    def __init__(self, game: Game, size: int, seed: int) -> None:
+        self.environment, self._size = game.make(), size
+        space = self.environment.action_space
+        self.actions = range(int(space.start), int(space.start + space.n))
+        self.restart(seed)
+
+    def restart(self, seed: int | None = None) -> None:
+        self.score, self.steps, self.over = 0.0, 0, False
+        self._see(*self.environment.reset(seed=seed))
+
+    def step(self, action: int) -> tuple[float, bool]:
+        """The reward, and whether the episode or a life ended."""
+        lives = self._lives
+        observation, reward, terminated, truncated, info = self.environment.step(action)
+        self.score, self.steps, self.over = self.score + float(reward), self.steps + 1, bool(terminated or truncated)
+        self._see(observation, info)
+        return float(reward), self.over or self._lives < lives
+
+    def _see(self, observation: Any, info: dict[str, Any]) -> None:
+        self.observation, self._lives = observation, int(info.get("lives", 0))
+        self.frame = torch.from_numpy(np.array(load_picture(observation, self._size))).permute(2, 0, 1)

@@ -1,0 +1,142 @@
+"""The gate of Task Detectors for Progressive Systems (Jacobson): a convolutional autoencoder on the pixels."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
+from typing import ClassVar, Self
+
+import torch
+from torch import Tensor, nn
+
+from expertgate.encoders import Encoder
+from expertgate.errors import BankError
+from expertgate.gates.limit import held_back_state, log_error_limit, split_for_gate
+from expertgate.gaussians import Statistics
+from expertgate.lesson import Lesson
+from expertgate.progressive import Lambda, Lateral
+from expertgate.state import State, section
+from expertgate.training import seeded, train
+
+CHANNELS = (3, 16, 32, 64, 128)
+DENSE = 300
+LATENT = 64
+KAPPA = 10
+SIZE = 64
+BATCH = 16
+EPOCHS = 12
+LEAST_STEPS, MOST_STEPS = 150, 2000
+TEMPERATURE = 0.1  # Of a usual error. It turns scores into probabilities, and changes no choice.
+
+
+def make_detector(stride: int = 2) -> nn.Module:
+    """The paper's stride is 1, which makes 315 million weights. The laterals are idle unless detectors are linked."""
+    side = SIZE // stride**4
+    flat = CHANNELS[-1] * side**2
+
+    def block(layer: nn.Module, channels: int = 0) -> list[nn.Module]:
+        return [Lateral(layer), *([nn.InstanceNorm2d(channels)] if channels else []), nn.LeakyReLU(0.1)]
+
+    layers = [part for a, b in pairwise(CHANNELS) for part in block(nn.Conv2d(a, b, 3, stride, 1), b)]
+    layers.append(nn.Flatten())
+    layers += [part for a, b in pairwise((flat, DENSE, LATENT, DENSE, flat)) for part in block(nn.Linear(a, b))]
+    layers.append(nn.Unflatten(1, (CHANNELS[-1], side, side)))
+    for a, b in pairwise(CHANNELS[::-1]):
+        layers += block(nn.ConvTranspose2d(a, b, 3, stride, 1, stride - 1), b)
+    return nn.Sequential(*layers[:-2], Lambda(torch.tanh))
+
+
+def scaled(pixels: Tensor) -> Tensor:
+    """From -1 to 1. The last channels are a close-up, if there is one: for a picture of this size, the picture."""
+    return nn.functional.interpolate(pixels[:, -3:] / 127.5 - 1, SIZE, mode="bilinear", antialias=True)
+
+
+def kamse(frames: Tensor, reconstructed: Tensor, following: Tensor, kappa: float) -> Tensor:
+    """Kinetically adjusted: MSE(y, y') + kappa * MSE(M y, M y'), where M marks what the next frame changes."""
+    return ((1 + kappa * (frames != following)) * (frames - reconstructed).square()).mean()
+
+
+def fit_detector(
+    detector: Callable[[Tensor], Tensor],
+    weights: Iterable[Tensor],
+    lesson: Lesson,
+    rows: Tensor,
+    random: torch.Generator,
+    kappa: float = KAPPA,
+    steps: int | None = None,
+) -> None:
+    def loss(some: Tensor) -> Tensor:
+        x = scaled(lesson.pixels[some]).to(lesson.encoder.device)
+        following = x if lesson.following is None else scaled(lesson.following[some]).to(x.device)
+        return kamse(x, detector(x), following, kappa)
+
+    steps = steps or min(MOST_STEPS, max(LEAST_STEPS, EPOCHS * len(rows) // BATCH))
+    optimiser = torch.optim.Adam(weights, fused=True)
+    train(optimiser, loss, rows, steps=steps, batch=BATCH, random=random, done=lesson.reporter("detecting", steps))
+
+
+@torch.no_grad()
+def detector_errors(detector: Callable[[Tensor], Tensor], pixels: Tensor, device: torch.device) -> Tensor:
+    inputs = (scaled(some).to(device) for some in torch.split(pixels, 64))
+    return torch.cat([(detector(x) - x).square().mean((1, 2, 3)).cpu() for x in inputs])
+
+
+class DetectorGate:
+    needs_reference: ClassVar[bool] = False
+    reads: ClassVar[str] = "pixels"
+    grows: ClassVar[bool] = False
+    stride: ClassVar[int] = 2
+    normalised: ClassVar[bool] = False
+
+    def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None:
+        with torch.device("meta"):
+            self._detector = make_detector(self.stride)
+        weights = {name: weight.to(encoder.device).float() for name, weight in section(state, "detector").items()}
+        self._detector.load_state_dict(weights, assign=True)
+        self._device = encoder.device
+        self.limit = log_error_limit(state)
+        self.usual = state["held_back.log_errors"].exp()
+
+    @classmethod
+    def fit(cls, lesson: Lesson, previous: State | None) -> State:
+        held_back, rows = split_for_gate(lesson, previous)
+        with seeded(lesson.seed) as random:
+            detector = make_detector(cls.stride).to(lesson.encoder.device)
+        fit_detector(detector, detector.parameters(), lesson, rows, random)
+        errors = detector_errors(detector, lesson.pixels[held_back], lesson.encoder.device)
+        weights = {f"detector.{name}": weight.half() for name, weight in detector.state_dict().items()}
+        return weights | held_back_state(errors.log(), lesson.labels[held_back])
+
+    @classmethod
+    def merge(cls, states: Sequence[State], numbers: Sequence[Tensor], statistics: Statistics) -> State:
+        raise BankError("detectors cannot be merged without their pictures. Learn the tasks again as one.")
+
+    def errors(self, inputs: Tensor) -> Tensor:
+        return detector_errors(self._detector, inputs, self._device)
+
+    def accepts(self, inputs: Tensor) -> Tensor:
+        return self.errors(inputs).log() <= self.limit
+
+    @classmethod
+    def router(cls, gates: Sequence[Self]) -> "ScoreRouter":
+        return ScoreRouter(gates, cls.normalised)
+
+
+class ScoreRouter:
+    """score = -MSE, or its z-score among the detector's own held-back errors. The highest wins."""
+
+    def __init__(self, gates: Sequence[DetectorGate], normalised: bool) -> None:
+        self._gates, self.priors = gates, torch.ones(len(gates))
+        means, deviations = torch.tensor([[gate.usual.mean(), gate.usual.std()] for gate in gates]).T
+        self._centres = means if normalised else torch.zeros_like(means)
+        self._scales = deviations + 1e-3 * means if normalised else TEMPERATURE * means.mean()
+
+    def probabilities(self, inputs: Tensor) -> Tensor:
+        errors = torch.stack([gate.errors(inputs) for gate in self._gates], dim=1).double()
+        return torch.softmax(-(errors - self._centres) / self._scales, dim=1)
+
+
+class NormalisedDetectorGate(DetectorGate):
+    normalised: ClassVar[bool] = True
+
+
+class FullSizeDetectorGate(DetectorGate):
+    stride: ClassVar[int] = 1

@@ -1,0 +1,83 @@
+"""Examples whose answer is a picture: input/ and target/, paired by name."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from expertgate.errors import DataError
+from expertgate.inputs.finding import is_single, single_item
+from expertgate.inputs.folders import Split, choose_split, subfolders
+from expertgate.inputs.items import Examples, Item, unreadable_item
+from expertgate.inputs.names import class_name, printable
+from expertgate.inputs.pictures import has_picture_suffix
+from expertgate.inputs.walking import is_folder, walk
+
+MOST_NAMED = 10
+
+
+def read_pairs(data: Any, targets: Iterable[object] | None = None, *, split: Split) -> Examples:
+    """Understand a folder, (input, target) pairs, or inputs with `targets`, without decoding. Raises `DataError`."""
+    if isinstance(data, str | os.PathLike) and targets is None:
+        return _read_folder(os.fsdecode(data), split)
+    if is_single(data) or isinstance(data, str | os.PathLike) or isinstance(targets, str | os.PathLike):
+        raise DataError("these are not pairs of pictures. Give a folder with input/ and target/, or a list of pairs.")
+    pairs = list(data)
+    if targets is not None:
+        if len(pairs) != len(targets := list(targets)):
+            raise DataError(f"there are {len(pairs)} inputs but {len(targets)} targets. Give one target for each.")
+        pairs = list(zip(pairs, targets, strict=True))
+    if not pairs or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+        raise DataError("the data holds no (input, target) pairs. Give a list of them, or give the targets as labels.")
+    items = [
+        replace(single_item(given, at), target=single_item(wanted, at)) for at, (given, wanted) in enumerate(pairs)
+    ]
+    return Examples.of("pictures in memory", items)
+
+
+def has_pairs(data: object, split: Split) -> bool:
+    """False for a folder of inputs alone."""
+    if not isinstance(data, str | os.PathLike) or not is_folder(path := os.fsdecode(data)):
+        return True
+    return _sides(choose_split(path, split)) is not None
+
+
+def name_some(names: list[str]) -> str:
+    return ", ".join(names[:MOST_NAMED]) + (f" and {len(names) - MOST_NAMED} more" if names[MOST_NAMED:] else "")
+
+
+def _read_folder(folder: str, split: Split) -> Examples:
+    if not is_folder(folder):
+        raise DataError(f"{printable(folder) or repr(folder)} is not a folder. Give one with input/ and target/ in it.")
+    folder = choose_split(folder, split)
+    if (sides := _sides(folder)) is None:
+        raise DataError(f"{printable(folder)} lacks input/ or target/. Put each pair in those two, under one name.")
+    inputs, targets = map(_by_name, sides)
+    alone = [
+        item for own, other in ((inputs, targets), (targets, inputs)) for name, item in own.items() if name not in other
+    ]
+    if unpaired := [item.name for item in alone if has_picture_suffix(item.name)]:
+        raise DataError(
+            f"no picture of the same name pairs with {name_some(unpaired)}. Add the other half, or remove it."
+        )
+    pairs = [replace(item, target=targets[name]) for name, item in inputs.items() if name in targets]
+    if not pairs:
+        raise DataError(f"{printable(folder)} holds no pictures. Check the path.")
+    strays = [unreadable_item(item.name, "it is not one of a pair of pictures.") for item in alone]
+    return Examples.of(folder, pairs + strays)
+
+
+def _sides(folder: str) -> tuple[str, str] | None:
+    found = {Path(path).name.lower().removesuffix("s"): path for path in subfolders(folder)}
+    return (found["input"], found["target"]) if {"input", "target"} <= found.keys() else None
+
+
+def _by_name(folder: str) -> dict[str, Item]:
+    """By the path within `folder`. A picture's extension and letter case count only where two would be confused."""
+    groups = defaultdict[str, dict[str, Item]](dict)
+    for item in walk(folder):
+        name = class_name(item.name.removeprefix(printable(folder)).lstrip("/\\"))
+        groups[(name.rpartition(".")[0] if has_picture_suffix(name) else name).casefold()][name] = item
+    return {name if len(group) > 1 else stem: item for stem, group in groups.items() for name, item in group.items()}

@@ -1,0 +1,81 @@
+"""Whole episodes with no task label: the gates choose an expert from the frames."""
+
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import replace
+from random import Random
+
+import torch
+from PIL import Image
+
+from expertgate.errors import BankError
+from expertgate.games import HISTORY, Game, Running
+from expertgate.inputs import load_picture
+from expertgate.loaded import Snapshot
+from expertgate.progress import Progress
+from expertgate.results import Played
+from expertgate.routing import Window, decide
+
+WINDOW = 8
+MOST_STEPS = 27_000  # Half an hour of an Atari game.
+AT_ONCE = 20
+# A greedy player can repeat one idle action for ever, as before a serve.
+EXPLORATION = 0.01
+
+
+class _Episode:
+    def __init__(self, game: Game, size: int, seed: int) -> None:
+        # Training uses small seeds, so these episodes are new ones.
+        self.game, self.window, self._random = Running(game, size, 2**32 + seed), Window(WINDOW), Random(seed)
+        self.frames = deque([self.game.frame] * HISTORY, HISTORY)
+
+    def step(self, action: int) -> None:
+        """An expert of another game may ask for an action that this one lacks."""
+        if self._random.random() < EXPLORATION or action not in self.game.actions:
+            action = self._random.choice(self.game.actions)
+        self.game.step(action)
+        self.frames.appendleft(self.game.frame)
+
+
+def play(
+    bank: Snapshot,
+    game: Game,
+    seeds: range,
+    most_steps: int,
+    watch: Callable[[int, Image.Image], None] | None,
+    progress: Progress,
+) -> Played:
+    if bank.setup.kind != "play":
+        raise BankError(f"this is a {bank.setup.kind} bank, which plays no games. Learn one with --kind play.")
+    if not seeds or seeds[0] < 0 or most_steps < 1:
+        raise BankError("--episodes and --steps start at 1, and --seed at 0. Give a whole number in range.")
+    scores, chosen, unknown = list[float](), Counter[str](), 0
+    for first in range(0, len(seeds), AT_ONCE):
+        episodes = [_Episode(game, bank.setup.encoder.size, seed) for seed in seeds[first : first + AT_ONCE]]
+        while live := [one for one in episodes if not one.game.over and one.game.steps < most_steps]:
+            progress("playing", first + len(episodes) - len(live), len(seeds))
+            for one in live if watch else ():
+                watch(first + episodes.index(one), load_picture(one.game.observation))  # type: ignore[misc]
+            tasks, known = _step(bank, live)
+            chosen.update(tasks)
+            unknown += known.count(False)
+        for one in episodes:
+            scores.append(one.game.score)
+            one.game.environment.close()
+    return Played(tuple(scores), dict(chosen.most_common()), unknown)
+
+
+@torch.no_grad()
+def _step(bank: Snapshot, episodes: list[_Episode]) -> tuple[list[str], list[bool]]:
+    """One step of each episode: the task that played it, and whether its gate accepted the frame."""
+    stacks = torch.stack([torch.cat([*one.frames]) for one in episodes])
+    encoded = bank.encoder.encode(stacks[:, :3])
+    inputs = getattr(encoded, bank.gates[0].reads)
+    each = bank.router.probabilities(inputs).split(1)
+    smoothed = [one.window.smooth(bank.router, own) for one, own in zip(episodes, each, strict=True)]
+    routes = decide(torch.cat(smoothed), bank.gates, inputs)
+    for row, (one, task) in enumerate(zip(episodes, routes.chosen.tolist(), strict=True)):
+        # One at a time, so that rounding cannot make an episode depend on those beside it.
+        own = replace(encoded[torch.tensor([row])], pixels=stacks[row, None])
+        one.step(int(bank.expert(bank.tasks[task]).predict(own)))
+    return [bank.tasks[task].name for task in routes.chosen.tolist()], routes.known.tolist()

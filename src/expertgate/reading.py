@@ -1,0 +1,76 @@
+"""The one pass over a task's examples."""
+
+from array import array
+from collections.abc import Collection
+
+import torch
+
+from expertgate.batches import Mismatched, decode_items
+from expertgate.crops import training_crops
+from expertgate.encoders import Encoder
+from expertgate.errors import DataError
+from expertgate.gaussians import Statistics
+from expertgate.inputs import Examples, name_some
+from expertgate.lesson import Lesson
+from expertgate.progress import Progress
+from expertgate.spool import Spool
+
+MIN_HELD_BACK = 5
+MAX_CLASSES = 10_000
+_ENOUGH_CROPS = 8000
+
+
+def read_lesson(
+    examples: Examples,
+    encoder: Encoder,
+    progress: Progress,
+    *,
+    keep: Collection[str] = (),
+    known: tuple[str, ...] = (),
+    prior: Statistics | None = None,
+) -> Lesson:
+    """Encode `examples`. `known` and `prior` are the classes and statistics that they add to. Raises `DataError`."""
+    classes = tuple(dict.fromkeys(known + examples.classes))
+    if len(classes) > MAX_CLASSES:
+        raise DataError(f"{examples.origin} has {len(classes)} classes, and a task holds {MAX_CLASSES}. Split it up.")
+    numbers: dict[str | None, int] = {name: number for number, name in enumerate(classes)} or {None: 0}
+    lesson = Lesson(
+        encoder, classes, torch.empty(0), Spool(), Spool(), Spool(), progress=progress, origin=examples.origin
+    )
+    labels, owners, random = array("q"), array("q"), torch.Generator().manual_seed(0)
+    done = lesson.reporter("encoding", len(examples))
+    for batch in decode_items(examples, encoder.spec.size, done, whole=encoder.spec.close_up):
+        lesson.skipped += batch.skipped
+        if not batch.items:
+            continue
+        for number, pair in enumerate(batch.wholes if "crops" in keep else (), start=len(labels)):
+            lesson.crops.append(crops := training_crops(pair, -(-_ENOUGH_CROPS // len(examples)), random))
+            owners.extend([number] * len(crops))
+        labels.extend(numbers[item.label] for item in batch.items)
+        encoded = encoder.encode(batch.pixels, trunk="trunk" in keep)
+        for name in {"features", *keep} - {"crops"}:
+            getattr(lesson, name).append(getattr(encoded, name))
+    if mismatched := [f"{entry.input} ({entry.reason})" for entry in lesson.skipped if isinstance(entry, Mismatched)]:
+        raise DataError(f"a pair must have one size, unlike {name_some(mismatched)}. Resize those, or remove them.")
+    if not labels:
+        first = lesson.skipped[0]
+        raise DataError(f"{examples.origin} holds no readable picture. {first.input}: {first.reason}")
+    lesson.labels, lesson.crop_owners = torch.tensor(labels), torch.tensor(owners)
+    if prior is not None:
+        lesson.prior = prior.renumber(torch.arange(len(prior.counts)), len(numbers))
+    _check_enough(lesson, examples)
+    return lesson
+
+
+def _check_enough(lesson: Lesson, examples: Examples) -> None:
+    counts = torch.bincount(lesson.labels, minlength=len(lesson.classes))
+    if lesson.prior is not None:
+        counts += lesson.prior.counts
+    if empty := [name for name, count in zip(lesson.classes, counts.tolist(), strict=False) if not count]:
+        raise DataError(f"the class {empty[0]!r} in {examples.origin} has no readable picture. Add some, or remove it.")
+    if counts[counts > 1].sum() < MIN_HELD_BACK:
+        grouped = " in classes that have two or more" if lesson.classes else ""
+        raise DataError(
+            f"{examples.origin} has too few pictures to tell how the task varies, and so what is unknown. "
+            f"Give at least {MIN_HELD_BACK}{grouped}."
+        )

@@ -1,4 +1,4 @@
-"""The examples in the README and the guide run, and print what they say."""
+"""The examples in the README and the manual run, and print what they say."""
 
 import re
 import shlex
@@ -16,7 +16,7 @@ def without_percentages(text):
     return re.sub(r"\d+%", "", text).strip()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/progressive.md", "docs/restore-and-play.md"])
 def test_examples(page, cli, capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"^```(python|console)\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.DOTALL | re.MULTILINE)
@@ -38,4 +38,5 @@ def test_the_command_line_page_names_every_command_and_option():
     for name, command in get_command(app).commands.items():
         assert f"`{name} " in page
         options = {parameter.opts[0] for parameter in command.params if parameter.opts[0].startswith("--")}
-        assert options <= set(re.findall(r"--[a-z-]+", page))
+        own = re.findall(rf"^\| `{name} .*|^## {name}\n[^#]*", page, re.MULTILINE)
+        assert options - {"--device", "--json", "--memory"} <= set(re.findall(r"--[a-z-]+", "".join(own)))

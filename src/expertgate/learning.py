@@ -72,12 +72,13 @@ def learn(
     if request.parallel:
         quiet = copy(lesson)
         quiet.progress = silent
-        gate, (fit, chosen) = side_by_side(partial(_fit_gate, setup, quiet, previous[0]), partial(fit_expert, {}))
+        gate, fitted = side_by_side(partial(_fit_gate, setup, quiet, previous[0]), partial(fit_expert, {}))
         related, routing, overlaps = _compare(setup, gate, lesson, gates, older)
     else:
         gate = _fit_gate(setup, lesson, previous[0])
         related, routing, overlaps = _compare(setup, gate, lesson, gates, older)
-        fit, chosen = fit_expert(related)
+        fitted = fit_expert(related)
+    fit, chosen = fitted
     if fit.frames is not None:
         # A trained agent reaches screens that random play never does, so the gate learns again from both.
         lesson = with_frames(lesson, fit.frames)

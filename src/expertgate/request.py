@@ -85,10 +85,10 @@ class Request:
         if "trunk" in expert_type(name).needs and not has_trunk:
             raise BankError(f"the {name} expert needs a vision transformer. Use --tune, which suits any encoder.")
         if earlier and not (name == earlier.expert_type and expert_type(name).grows):
-            again = "--replace --tune" if name in ("adapter", "blend") else f"--replace --expert {name}"
+            same = {usual: "", "adapter": " --tune", "blend": " --tune"}.get(name, f" --expert {name}")
             raise BankError(
                 f"--add cannot teach {earlier.name!r} more: this type of expert needs the old examples too. "
-                f"Use {again} with all the data, or learn the new examples as another task."
+                f"Use --replace{same} with all the data, or learn the new examples as another task."
             )
         parents = self.wanted_parents(setup) if expert_type(name).lateral else 0
         if self.parallel and (expert_type(name).transfers or (isinstance(parents, int) and parents)):

@@ -16,8 +16,8 @@ from benchmarks.common import machine, parser, report
 from expertgate import Bank
 from expertgate.batches import decode_items
 from expertgate.inputs import read_examples
-from expertgate.progressive import Lateral, ProgressiveNet, most_related
-from expertgate.request import MOST_RUNNING
+from expertgate.progressive import Lateral, ProgressiveNet
+from expertgate.request import PARENTS
 from expertgate.training import train
 
 TASKS = ("scenes", "birds", "flowers", "letters", "street-digits", "mnist", "land-use", "traffic-signs", "cifar100")
@@ -41,8 +41,8 @@ def ours(related):
     net = ProgressiveNet(our_column)
 
     def add(task, classes):
-        parents = most_related(related[task], {one.name: one.needs for one in net}, MOST_RUNNING) if related else "all"
-        return net.add(task, parents=parents, classes=classes), lambda x: net(x, task)
+        parents = list(related[task])[:PARENTS] if related else "all"
+        return net.add(task, parents=parents, ancestors=False, classes=classes), lambda x: net(x, task)
 
     return add
 

@@ -6,9 +6,13 @@ import av
 import gymnasium
 import pytest
 from games import Catch
+from safetensors.torch import load_file
 
 from expertgate import Bank, BankError, DataError
 from expertgate.experts import player
+from expertgate.store import Store
+
+ONE = Catch()
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -79,16 +83,21 @@ def test_training_resumes_after_an_interruption(tmp_path, cache, monkeypatch):
     def watch(stage, done, total):
         if stage == "playing":
             steps.append(done)
-            if len(steps) == 30:
+            if len(steps) == 49:
                 raise KeyboardInterrupt
 
     bank = Bank(tmp_path / "bank", progress=watch)
     with pytest.raises(KeyboardInterrupt):
         bank.learn("white", "Catch-v0", kind="play", steps=400)
     assert (bank.tasks(), len(list(cache.rglob("*.safetensors")))) == ([], 1)
+    saved = load_file(next(cache.rglob("*.safetensors")))["column.13.weight"].float()
     bank.learn("white", "Catch-v0", kind="play", steps=400)
     assert steps == list(range(8, 401, 8))
     assert not list(cache.rglob("*.safetensors"))
+    # The last step, at the end of the schedule, hardly moves the weights. The head started at 0.
+    part = Store(bank.path).read().task("white").expert
+    final = load_file(bank.path / "parts" / f"{part.sha256}.safetensors")["column.13.weight"].float()
+    assert (final - saved).norm() < 0.1 * saved.norm()
 
 
 def test_the_real_emulator_is_learned_and_played(tmp_path):
@@ -100,7 +109,15 @@ def test_the_real_emulator_is_learned_and_played(tmp_path):
 
 @pytest.mark.parametrize(
     ("game", "cause"),
-    [("Nope-v0", "cannot start Nope-v0"), ("CartPole-v1", "does not show pictures"), ("Pendulum-v1", "not discrete")],
+    [
+        ("Nope-v0", "cannot start Nope-v0"),
+        ("CartPole-v1", "does not show pictures"),
+        ("Pendulum-v1", "not discrete"),
+        ("./games.py:Catch-v0", "not a Gymnasium id"),
+        ("nowhere:Catch-v0", "PYTHONPATH"),
+        (lambda: gymnasium.wrappers.FrameStackObservation(Catch(), 4), "stacking"),
+        (lambda: ONE, "a new one"),
+    ],
 )
 def test_a_game_that_cannot_be_learned_says_why(tmp_path, game, cause):
     with pytest.raises(DataError, match=cause):

@@ -137,10 +137,23 @@ def test_only_the_columns_that_are_read_from_are_copied_and_loaded(bank, tasks, 
 
 
 def test_parents_are_all_or_by_default_the_most_related_few(bank, tasks):
-    few = bank.learn("few", tasks["denoise"], steps=1)
-    assert few.task.parents[0] == "denoise"
-    assert len(bank.copy("few", to=bank.path.with_name("copy"))) <= 3
+    few = bank.learn("few", tasks["inpaint"], steps=1)
+    assert few.task.parents == tuple(few.relatedness)[:2]
+    assert few.task.parents[0] == "inpaint"
+    assert Bank(bank.path).predict(clean(1, 2)[0], task="few").output.size == (64, 64)
     assert len(bank.learn("all", tasks["colorize"], parents="all", steps=1).task.parents) == 5
+
+
+def test_forgetting_a_column_gives_the_bank_that_never_had_it(bank, tasks, files):
+    before = files(bank.path)
+    bank.learn("more", tasks["inpaint"], steps=2)
+    bank.forget("more")
+    assert files(bank.path) == before
+
+
+def test_pairs_are_not_taken_for_two_classes(tasks, tmp_path):
+    with pytest.raises(BankError, match="--kind restore"):
+        Bank(tmp_path / "bank").learn("denoise", tasks["denoise"])
 
 
 def test_the_papers_preset_takes_detectors_and_every_earlier_column(tasks, tmp_path):

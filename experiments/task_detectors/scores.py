@@ -24,7 +24,7 @@ def errors(suite, kappa=KAPPA, normalised=False):
     """{true task: (pictures, detectors)}, for the detectors that a bank would fit."""
 
     def build():
-        return (detector := make_detector().to(suite.encoder.device)), detector.parameters()
+        return (detector := make_detector(latent=suite.latent).to(suite.encoder.device)), detector.parameters()
 
     each = [
         suite.cache.tensors(f"errors/kappa-{kappa}-{task}", partial(train_and_test, suite, task, build, kappa))

@@ -49,6 +49,7 @@ class Suite:
 
 class Faces(Suite):
     name, tasks = "faces", tuple(DAMAGES)
+    latent = detector.LATENT
 
     def __init__(self, options):
         super().__init__(options, data=None if options.quick else fingerprint(existing(options.faces)))
@@ -68,7 +69,7 @@ class Faces(Suite):
 
 
 class Games(Suite):
-    name = "games"
+    name, latent = "games", detector.GAME_LATENT
 
     def __init__(self, options):
         super().__init__(options)

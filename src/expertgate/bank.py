@@ -83,7 +83,7 @@ class Bank:
 
         With `kind="restore"`, `data` is a folder with input/ and target/, or (input, target) pairs. With "play", it
         is a Gymnasium id, or a function that makes the environment. A column reads from its `parents`: "all", a list
-        of tasks, or the most related so that at most this many others run. `parallel` fits gate and expert at once.
+        of tasks, or this many of the most related. `parallel` fits gate and expert at once.
         """
         encoder = None if encoder is None else os.fspath(encoder)
         choices = kind, gate, encoder, expert, tune, preset, reference, generalist

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from expertgate.errors import BankError
 from expertgate.loaded import Loader
-from expertgate.progressive import most_related
 from expertgate.relatedness import source_weights
 from expertgate.request import Parents
 from expertgate.sources import Source
@@ -38,14 +37,9 @@ def columns_to_read(bank: Manifest, expert: str, new: str, wanted: Parents) -> l
     return named
 
 
-def choose_parents(
-    bank: Manifest, columns: list[TaskRecord], related: Mapping[str, float], wanted: Parents
-) -> tuple[str, ...]:
-    needs = {task.name: [need.name for need in bank.needs(task.parents)] for task in columns}
-    if isinstance(wanted, int):
-        ranked = (name for name in related if name in needs)
-        return tuple(most_related(ranked, needs, wanted))
-    return tuple(needs)
+def choose_parents(columns: list[TaskRecord], related: Mapping[str, float], wanted: Parents) -> tuple[str, ...]:
+    names = [task.name for task in columns]
+    return tuple([name for name in related if name in names][:wanted] if isinstance(wanted, int) else names)
 
 
 def with_sources(record: TaskRecord, sources: list[Source], candidates: Mapping[str, TaskRecord]) -> TaskRecord:

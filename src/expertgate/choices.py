@@ -1,5 +1,7 @@
 """A bank's kind, gate, encoder and generalist: chosen by its first task, and held to afterwards."""
 
+import os
+import re
 from typing import cast, get_args
 
 from msgspec.structs import replace
@@ -8,6 +10,7 @@ from expertgate import encoders, generalists
 from expertgate.errors import BankError
 from expertgate.gates import gate_type
 from expertgate.gaussians import Statistics
+from expertgate.inputs import has_pairs
 from expertgate.kinds import PARTS
 from expertgate.loaded import Loader
 from expertgate.progress import Progress
@@ -17,7 +20,12 @@ from expertgate.store import EncoderSpec, Setup, TaskRecord
 from expertgate.store.manifest import GENERALIST, Kind
 
 
-def choose_kind(current: Setup | None, kind: str | None) -> Kind:
+def choose_kind(current: Setup | None, kind: str | None, data: object) -> Kind:
+    if not (kind or current) and isinstance(data, str | os.PathLike):
+        if os.path.isdir(data) and has_pairs(data, "train"):  # noqa: PTH112 (it never raises)
+            raise BankError(f"{data} holds input/ and target/. Add --kind restore, or --kind classify for two classes.")
+        if not os.path.exists(data) and re.search(r"-v\d+$", str(data)):  # noqa: PTH110
+            raise BankError(f"there is no folder {data}. Check the path or, for a game, add --kind play.")
     if kind is not None and kind not in get_args(Kind):
         raise BankError(f"there is no kind {kind!r}. Choose from: {', '.join(get_args(Kind))}.")
     if current and kind not in (None, current.kind):

@@ -1,5 +1,6 @@
 """A game as a lesson: its frames are the examples."""
 
+import hashlib
 import math
 from dataclasses import replace
 
@@ -34,6 +35,13 @@ def with_frames(lesson: Lesson, frames: Tensor) -> Lesson:
     earlier = torch.cat([lesson.pixels[:], lesson.following], dim=1)
     more = _read(torch.cat([earlier, frames]), lesson.game, lesson.encoder, lesson.progress)
     return replace(more, reference=lesson.reference, seed=lesson.seed, checkpoint=lesson.checkpoint)
+
+
+def fingerprint(game: Game, lesson: Lesson) -> str:
+    """A function's name does not say which game it makes, but the frames of seeded random play do."""
+    return (
+        game.source if isinstance(game.source, str) else hashlib.sha256(lesson.pixels[:].numpy().tobytes()).hexdigest()
+    )
 
 
 def _read(pairs: Tensor, game: Game, encoder: Encoder, progress: Progress) -> Lesson:

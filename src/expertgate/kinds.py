@@ -40,5 +40,5 @@ def read_inputs(kind: str, data: object, labels: Iterable[object] | None) -> Exa
     """Data as `learn` takes it, or a plain folder of pictures."""
     if kind == "play" and (callable(data) or (isinstance(data, str) and not Path(data).exists())):
         return Game.of(data)
-    answered = has_pairs(data, "train") if kind == "restore" else has_labels(data)
+    answered = labels is not None or (has_pairs(data, "train") if kind == "restore" else has_labels(data))
     return read_data(kind if answered else "route", data, labels, "train")

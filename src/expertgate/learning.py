@@ -14,7 +14,7 @@ from expertgate.choices import check_setup, choose_kind, new_setup
 from expertgate.devices import side_by_side
 from expertgate.errors import BankError
 from expertgate.experts import Fit, expert_needs, expert_type
-from expertgate.frames import FRAMES_SLACK, read_game, with_frames
+from expertgate.frames import FRAMES_SLACK, fingerprint, read_game, with_frames
 from expertgate.games import Game
 from expertgate.games.checkpoint import Checkpoint
 from expertgate.gates import Gate, gate_type
@@ -41,12 +41,13 @@ def learn(
     request.check_against(before.find(name), loader.store.name)
     before.check_unread(name)
     earlier = before.find(name) if request.add else None
-    kind = choose_kind(before.setup, request.kind)
+    kind = choose_kind(before.setup, request.kind, data)
     examples = Game.of(data) if kind == "play" else read_data(kind, data, labels, "train")
     setup = check_setup(before.setup, request) if before.setup else new_setup(loader, kind, request, progress)
     expert = request.wanted_expert(setup, loader.encoder(setup).has_trunk, earlier)
     parents = request.wanted_parents(setup)
     columns = columns_to_read(before, expert, name, parents) if expert and expert_type(expert).lateral else []
+    request.check_parallel(setup, expert, len(columns))
     joining = generalist_task(loader, setup, before) if request.generalist else []
     older = {task.name: task for task in (*joining, *before.tasks) if task.name != name}
     candidates = with_generalist(setup, older)
@@ -61,11 +62,11 @@ def learn(
             return Fit({}), ()
         if expert_type(expert).transfers:
             lesson.sources = choose_sources(loader, before, candidates, related, request.sources)
-        chosen = choose_parents(before, columns, related, parents)
+        chosen = choose_parents(columns, related, parents)
         lesson.reads = loader.reads(before, chosen)
         if game := lesson.game:
             lesson.checkpoint = Checkpoint(
-                loader.store.path, name, game.name, lesson.steps, lesson.seed, before.needs(chosen)
+                loader.store.path, name, fingerprint(game, lesson), lesson.steps, lesson.seed, before.needs(chosen)
             )
         return expert_type(expert).fit(lesson, previous[1]), chosen
 

@@ -86,12 +86,16 @@ class Loader:
         return sum(_footprint(bank, task) for task in bank.tasks) <= self._memory
 
     def reads(self, bank: Manifest, parents: Sequence[str]) -> dict[str, Tensor]:
-        """The columns that must run before one with these parents, in order, and who reads from whom by position."""
-        needs = bank.needs(parents)
+        """The parents' columns in the order in which they run, and who reads from whom by position.
+
+        Their own parents do not run, unless they are among them. That bounds the cost of a task.
+        """
+        needs = [task for task in bank.needs(parents) if task.name in parents]
         positions = {task.name: position for position, task in enumerate(needs)}
         state = {"parents": torch.tensor([positions[name] for name in parents])}
         for position, task in enumerate(needs):
-            own = {**self.state(task, task.expert), "parents": torch.tensor([positions[name] for name in task.parents])}
+            theirs = torch.tensor([positions.get(name, -1) for name in task.parents])
+            own = {**self.state(task, task.expert), "parents": theirs}
             state |= {f"reads.{position}.{name}": tensor for name, tensor in own.items()}
         return state
 
@@ -118,7 +122,7 @@ def _footprint(bank: Manifest, task: TaskRecord) -> int:
     if task.expert_type == "imagenet" and bank.setup:
         return bank.setup.encoder.weights.size
     # Weights are stored in half precision and run in single. Statistics become a few discriminants, in double.
-    weights = sum(one.expert.size for one in (task, *bank.needs(task.parents)) if one.expert)
+    weights = sum(one.expert.size for one in (task, *map(bank.task, task.parents)) if one.expert)
     return 2 * weights + 8 * task.statistics.size
 
 

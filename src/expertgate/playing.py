@@ -71,9 +71,9 @@ def _step(bank: Snapshot, episodes: list[_Episode]) -> tuple[list[str], list[boo
     stacks = torch.stack([torch.cat([*one.frames]) for one in episodes])
     encoded = bank.encoder.encode(stacks[:, :3])
     inputs = getattr(encoded, bank.gates[0].reads)
-    each = bank.router.probabilities(inputs).split(1)
-    smoothed = [one.window.smooth(bank.router, own) for one, own in zip(episodes, each, strict=True)]
-    routes = decide(torch.cat(smoothed), bank.gates, inputs)
+    alone = bank.router.probabilities(inputs)
+    smoothed = [one.window.smooth(bank.router, own) for one, own in zip(episodes, alone.split(1), strict=True)]
+    routes = decide(alone, torch.cat(smoothed), bank.gates, inputs)
     for row, (one, task) in enumerate(zip(episodes, routes.chosen.tolist(), strict=True)):
         # One at a time, so that rounding cannot make an episode depend on those beside it.
         own = replace(encoded[torch.tensor([row])], pixels=stacks[row, None])

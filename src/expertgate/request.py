@@ -11,10 +11,10 @@ from expertgate.gates import gate_type
 from expertgate.kinds import PARTS
 from expertgate.store import Setup, TaskRecord
 
-MOST_RUNNING = 2
+PARENTS = 2
 
 Parents: TypeAlias = Literal["all"] | int | Sequence[str]
-"""Every earlier column, the most related so that at most this many run, or those named."""
+"""Every earlier column, this many of the most related, or those named."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,18 @@ class Request:
             raise BankError(f"{bank} has no task {self.task!r} to add to. Check the name, or leave out --add.")
 
     def wanted_parents(self, setup: Setup) -> Parents:
-        return ("all" if setup.preset else MOST_RUNNING) if self.parents is None else self.parents
+        return ("all" if setup.preset else PARENTS) if self.parents is None else self.parents
+
+    def check_parallel(self, setup: Setup, expert: str | None, columns: int) -> None:
+        """`columns` is the number that the expert may read from."""
+        if self.parallel and setup.kind == "play":
+            raise BankError("a game's gate learns from frames that the trained agent reaches. Leave out --parallel.")
+        by_gate = isinstance(parents := self.wanted_parents(setup), int) and parents > 0 and columns > 0
+        if self.parallel and (by_gate or (expert and expert_type(expert).transfers)):
+            raise BankError(
+                "the gate chooses what this expert borrows, so it must be fitted first. "
+                "Leave out --parallel, or give a column --parents all or --parent."
+            )
 
     def wanted_expert(self, setup: Setup, has_trunk: bool, earlier: TaskRecord | None) -> str | None:
         """The type of expert to fit. `earlier` is the task that is being added to."""
@@ -89,12 +100,6 @@ class Request:
             raise BankError(
                 f"--add cannot teach {earlier.name!r} more: this type of expert needs the old examples too. "
                 f"Use --replace{same} with all the data, or learn the new examples as another task."
-            )
-        parents = self.wanted_parents(setup) if expert_type(name).lateral else 0
-        if self.parallel and (expert_type(name).transfers or (isinstance(parents, int) and parents)):
-            raise BankError(
-                "the gate chooses what this expert borrows, so it must be fitted first. "
-                "Leave out --parallel, or give a column --parents all or --parent."
             )
         if (self.steps or self.sources > 1) and not (expert_type(name).transfers or expert_type(name).lateral):
             raise BankError(f"a {name} expert takes no training steps and has no source. Add --tune.")

@@ -52,12 +52,14 @@ class Window:
 
 def route(router: Router, gates: Sequence[Gate], inputs: Tensor, window: Window | None = None) -> Routes:
     probabilities = router.probabilities(inputs)
-    return decide(window.smooth(router, probabilities) if window else probabilities, gates, inputs)
+    return decide(probabilities, window.smooth(router, probabilities) if window else probabilities, gates, inputs)
 
 
-def decide(probabilities: Tensor, gates: Sequence[Gate], inputs: Tensor) -> Routes:
-    chosen = probabilities.argmax(dim=1)
+def decide(alone: Tensor, smoothed: Tensor, gates: Sequence[Gate], inputs: Tensor) -> Routes:
+    """An input that a window outvotes is still known if its own best gate accepts it."""
+    best, chosen = alone.argmax(dim=1), smoothed.argmax(dim=1)
     known = torch.zeros(len(inputs), dtype=torch.bool)
-    for task in chosen.unique().tolist():
-        known[chosen == task] = gates[task].accepts(inputs[chosen == task])
-    return Routes(probabilities, chosen, known)
+    for task in torch.cat([best, chosen]).unique().tolist():
+        rows = (best == task) | (chosen == task)
+        known[rows] |= gates[task].accepts(inputs[rows])
+    return Routes(smoothed, chosen, known)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
-from expertgate.progressive import Deformable, Lambda, Lateral, Parallel, ProgressiveNet, Residual, Skip, most_related
+from expertgate.progressive import Deformable, Lambda, Lateral, Parallel, ProgressiveNet, Residual, Skip
 
 
 @pytest.fixture(autouse=True)
@@ -151,10 +151,35 @@ def test_mistakes_are_named_and_change_nothing():
     assert [column.name for column in net] == ["a"]
 
 
-@given(st.randoms(), st.integers(1, 3))
-def test_the_most_related_few_keep_the_cost_of_every_column_bounded(random, most):
-    net = ProgressiveNet(dense)
-    for number in range(9):
-        needs = {column.name: column.needs for column in net}
-        parents = most_related(random.sample(list(needs), len(needs)), needs, most)
-        assert min(number, 1) <= len(net.add(str(number), parents=parents).needs) <= most
+@given(st.randoms())
+def test_without_ancestors_only_the_parents_run_and_no_column_changes(random):
+    net, x, outputs = ProgressiveNet(dense, lateral_scale=1), torch.randn(3, 4), {}
+    for name in "abcdefghi":
+        parents = random.sample(list(outputs), min(2, len(outputs)))
+        assert sorted(net.add(name, parents=parents, ancestors=False).needs) == sorted(parents)
+        outputs[name] = net(x, name)
+    assert all(torch.equal(net(x, name), output) for name, output in outputs.items())
+
+
+def test_a_parent_is_read_as_it_was_before_a_change_in_place():
+    class InPlace(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.lateral = Lateral(nn.Linear(2, 2))
+
+        def forward(self, x):
+            return (h := x.clone()).add_(self.lateral(h))
+
+    net, x = ProgressiveNet(InPlace, lateral_scale=1), torch.randn(3, 2)
+    a, b = (net.add(name).network.lateral.layer for name in "ab")
+    with torch.no_grad():
+        torch.testing.assert_close(net(x, "b"), x + b(x) + a(x))
+
+
+def test_a_link_to_a_layer_of_zeros_can_still_learn():
+    net, x = ProgressiveNet(dense), torch.randn(9, 4)
+    for weight in net.add("a").laterals["head"].parameters():
+        nn.init.zeros_(weight)
+    (link,) = net.add("b").laterals["head"].links
+    fit(net, "b", x, x[:, :2])
+    assert link.scale != 0

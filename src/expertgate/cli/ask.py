@@ -10,6 +10,7 @@ from expertgate.cli.terminal import (
     BankPath,
     Device,
     Json,
+    count,
     open_bank,
     percent,
     say,
@@ -48,12 +49,13 @@ def predict(
     if restores and not out:
         say("No restored picture is saved without --out DIR.")
     left_out = {"also", *_ANSWERS.values()} - {_ANSWERS[setup.kind if setup else "route"]}
-    outputs, failed = Outputs(out, inputs) if out else None, False
+    outputs, failed, unknown = Outputs(out, inputs) if out else None, False, 0
     with open_bank(bank, device, memory=memory) as opened:
         for prediction in opened.stream(inputs, task=task, always=always, threshold=threshold, window=window):
             if outputs and outputs.wrote(prediction.input):
                 continue
             failed |= prediction.error is not None
+            unknown += prediction.task is None and prediction.error is None
             answers: list[Prediction | Answer] = [prediction, *prediction.also]
             files = [outputs.write(prediction.input, one.output) if outputs and one.output else None for one in answers]
             if as_json:
@@ -63,6 +65,10 @@ def predict(
                 say(f"error: {prediction.input}: {prediction.error}")
             else:
                 show(f"{prediction.input}: {describe(prediction)}{''.join(f' -> {file}' for file in files if file)}")
+    if out and unknown:
+        say(
+            f"Nothing was written for {count(unknown, 'unknown picture')}. Use --always or --task to restore those too."
+        )
     raise typer.Exit(int(failed))
 
 

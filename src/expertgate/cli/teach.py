@@ -145,6 +145,8 @@ def show_learned(learned: Learned) -> None:
     found = [] if task.gain is None else [f"{task.gain:.1f} dB gained over the input"]
     if found := found + [f"{percent(share)} {measure}" for measure, share in measures.items() if share is not None]:
         show(f"On held-back examples: {', '.join(found)}.")
+    if task.gain is not None and task.gain < 0:
+        show("Its expert makes pictures worse. Give it more pairs or more --steps, with --replace.")
     if task.score is not None:
         show(f"Its last episodes of training scored {task.score:.1f} on average.")
     if task.parents:

@@ -40,7 +40,7 @@ def make_column(outputs: int) -> nn.Module:
         *(nn.Conv2d(32, 48, 4, 2, 1), nn.GroupNorm(1, 48), nn.ReLU()),
         *(Lateral(nn.Conv2d(48, 48, 3)), nn.GroupNorm(1, 48), nn.ReLU(), nn.Flatten()),
         *(nn.Linear(48 * 6 * 6, 256), nn.LayerNorm(256), nn.ReLU()),
-        Lateral(head := nn.Linear(256, 1 + outputs)),
+        head := nn.Linear(256, 1 + outputs),
     ]
     for weight in head.parameters():
         nn.init.zeros_(weight)
@@ -89,8 +89,10 @@ def _learn_values(net: ProgressiveNet, replay: Replay, lesson: Lesson, updates: 
     """Q(s, a) <- r_1 + g r_2 + ... + g^n max Q'(s_n, .), where Q' is a copy of Q that lags behind."""
     assert lesson.checkpoint
     checkpoint, device, column = lesson.checkpoint, lesson.encoder.device, net[OWN].network
-    if saved := checkpoint.load():
+    if (saved := checkpoint.load()) and saved["outputs"] == len(replay.actions):
         column.load_state_dict(section(saved, "column"))
+    else:
+        saved = {}
     lagging, saved_at = deepcopy(net).requires_grad_(False), monotonic()
     fast = torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bfloat16(device), cache_enabled=False)
     discounts = DISCOUNT ** torch.arange(AHEAD + 1)

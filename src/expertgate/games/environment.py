@@ -1,5 +1,6 @@
 """Any environment with picture observations and discrete actions."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
@@ -28,6 +29,10 @@ class Game:
     def of(cls, data: object) -> "Game":
         if not (isinstance(data, str) or callable(data)):
             raise DataError(f"{data!r} is not a game. Give a Gymnasium id, such as ALE/Pong-v5, or a function.")
+        if callable(data) and data() is data():
+            raise DataError(
+                "the function gives one environment every time, and several must run. Make a new one in it."
+            )
         return cls(data)
 
     @property
@@ -39,16 +44,23 @@ class Game:
         if find_spec("ale_py"):
             ale = import_module("ale_py")  # This registers the Atari games.
             ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
+        if isinstance(self.source, str) and not re.fullmatch(r"(\w[\w.]*:)?[^:]+", self.source):
+            raise DataError(f"{self.name!r} is not a Gymnasium id. Write ALE/Pong-v5, or module:Name-v0 for your own.")
         try:
             environment = gymnasium.make(self.source) if isinstance(self.source, str) else self.source()
         except (gymnasium.error.Error, ImportError) as error:
             cause = str(error).partition("\n")[0]
-            raise DataError(f"cannot start {self.name}: {cause} Give a Gymnasium id, such as ALE/Pong-v5.") from error
+            fix = (
+                "Install its module, or put it on PYTHONPATH" if ":" in self.name else "Give an id such as ALE/Pong-v5"
+            )
+            raise DataError(f"cannot start {self.name}: {cause} {fix}.") from error
         if not isinstance(environment.action_space, gymnasium.spaces.Discrete):
             raise DataError(f"the actions of {self.name} are not discrete. Wrap it so that they are.")
         shape: Any = environment.observation_space.shape or ()
-        if not (len(shape) == 2 or (len(shape) == 3 and {shape[0], shape[2]} & {1, 3, 4})):
+        if len(shape) < 2:
             raise DataError(f"{self.name} does not show pictures. Wrap it in gymnasium's AddRenderObservation.")
+        if len(shape) > 2 and not (len(shape) == 3 and {shape[0], shape[2]} & {1, 3}):
+            raise DataError(f"{self.name} shows {shape}, not one grey or RGB frame. Leave out any stacking of frames.")
         return environment
 
 

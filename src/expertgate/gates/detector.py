@@ -18,7 +18,7 @@ from expertgate.training import seeded, train
 
 CHANNELS = (3, 16, 32, 64, 128)
 DENSE = 300
-LATENT = 64
+LATENT, GAME_LATENT = 64, 128
 KAPPA = 10
 SIZE = 64
 BATCH = 16
@@ -27,7 +27,7 @@ LEAST_STEPS, MOST_STEPS = 150, 2000
 TEMPERATURE = 0.1  # Of a usual error. It turns scores into probabilities, and changes no choice.
 
 
-def make_detector(stride: int = 2) -> nn.Module:
+def make_detector(stride: int = 2, latent: int = LATENT) -> nn.Module:
     """The paper's stride is 1, which makes 315 million weights. The laterals are idle unless detectors are linked."""
     side = SIZE // stride**4
     flat = CHANNELS[-1] * side**2
@@ -37,11 +37,15 @@ def make_detector(stride: int = 2) -> nn.Module:
 
     layers = [part for a, b in pairwise(CHANNELS) for part in block(nn.Conv2d(a, b, 3, stride, 1), b)]
     layers.append(nn.Flatten())
-    layers += [part for a, b in pairwise((flat, DENSE, LATENT, DENSE, flat)) for part in block(nn.Linear(a, b))]
+    layers += [part for a, b in pairwise((flat, DENSE, latent, DENSE, flat)) for part in block(nn.Linear(a, b))]
     layers.append(nn.Unflatten(1, (CHANNELS[-1], side, side)))
     for a, b in pairwise(CHANNELS[::-1]):
         layers += block(nn.ConvTranspose2d(a, b, 3, stride, 1, stride - 1), b)
     return nn.Sequential(*layers[:-2], Lambda(torch.tanh))
+
+
+def latent_for(lesson: Lesson) -> int:
+    return GAME_LATENT if lesson.game else LATENT
 
 
 def scaled(pixels: Tensor) -> Tensor:
@@ -88,7 +92,7 @@ class DetectorGate:
 
     def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None:
         with torch.device("meta"):
-            self._detector = make_detector(self.stride)
+            self._detector = make_detector(self.stride, int(state["latent"]))
         weights = {name: weight.to(encoder.device).float() for name, weight in section(state, "detector").items()}
         self._detector.load_state_dict(weights, assign=True)
         self._device = encoder.device
@@ -99,11 +103,15 @@ class DetectorGate:
     def fit(cls, lesson: Lesson, previous: State | None) -> State:
         held_back, rows = split_for_gate(lesson, previous)
         with seeded(lesson.seed) as random:
-            detector = make_detector(cls.stride).to(lesson.encoder.device)
+            detector = make_detector(cls.stride, latent_for(lesson)).to(lesson.encoder.device)
         fit_detector(detector, detector.parameters(), lesson, rows, random)
         errors = detector_errors(detector, lesson.pixels[held_back], lesson.encoder.device)
         weights = {f"detector.{name}": weight.half() for name, weight in detector.state_dict().items()}
-        return weights | held_back_state(errors.log(), lesson.labels[held_back])
+        return (
+            weights
+            | {"latent": torch.tensor(latent_for(lesson))}
+            | held_back_state(errors.log(), lesson.labels[held_back])
+        )
 
     @classmethod
     def merge(cls, states: Sequence[State], numbers: Sequence[Tensor], statistics: Statistics) -> State:

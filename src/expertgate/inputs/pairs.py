@@ -38,7 +38,9 @@ def read_pairs(data: Any, targets: Iterable[object] | None = None, *, split: Spl
 
 
 def has_pairs(data: object, split: Split) -> bool:
-    """False for a folder of inputs alone."""
+    """False for a folder or a list of inputs alone."""
+    if isinstance(data, list | tuple):
+        return not all(map(is_single, data))
     if not isinstance(data, str | os.PathLike) or not is_folder(path := os.fsdecode(data)):
         return True
     return _sides(choose_split(path, split)) is not None
@@ -60,7 +62,7 @@ def _read_folder(folder: str, split: Split) -> Examples:
     ]
     if unpaired := [item.name for item in alone if has_picture_suffix(item.name)]:
         raise DataError(
-            f"no picture of the same name pairs with {name_some(unpaired)}. Add the other half, or remove it."
+            f"there is not exactly one partner of the same name for {name_some(unpaired)}. Add it, or rename them."
         )
     pairs = [replace(item, target=targets[name]) for name, item in inputs.items() if name in targets]
     if not pairs:

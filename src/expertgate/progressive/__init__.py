@@ -3,7 +3,6 @@
 from expertgate.progressive.blocks import Deformable, Lambda, Parallel, Residual, Skip
 from expertgate.progressive.lateral import Lateral
 from expertgate.progressive.net import Column, ProgressiveNet
-from expertgate.progressive.parents import most_related
 
 __all__ = [
     "Column",
@@ -14,5 +13,4 @@ __all__ = [
     "ProgressiveNet",
     "Residual",
     "Skip",
-    "most_related",
 ]

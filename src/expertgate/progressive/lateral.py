@@ -1,4 +1,4 @@
-"""The one lateral mechanism: it wraps any layer."""
+"""The one lateral mechanism: it wraps any layer that takes tensors to a tensor."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +18,7 @@ Seen: TypeAlias = dict[str, list[tuple[Tensor, ...]]]
 @dataclass(frozen=True)
 class _Pass:
     parents: Sequence[Seen]
+    is_read: bool = False
     seen: Seen = field(default_factory=lambda: defaultdict(list))
 
 
@@ -26,9 +27,9 @@ _PASS = ContextVar[_Pass | None]("pass", default=None)
 
 
 @contextmanager
-def reading(parents: Sequence[Seen]) -> Iterator[Seen]:
-    """Within this, lateral layers read from `parents`, and record what they see."""
-    current = _Pass(parents)
+def reading(parents: Sequence[Seen], is_read: bool) -> Iterator[Seen]:
+    """Within this, lateral layers read from `parents`, and record what they see if their column `is_read`."""
+    current = _Pass(parents, is_read)
     token = _PASS.set(current)
     try:
         yield current.seen
@@ -70,21 +71,36 @@ class Lateral(nn.Module):
         layer = self._make_link(theirs.layer) if self._make_link else deepcopy(self.layer)
         if _shapes(layer) == _shapes(theirs.layer):
             layer.load_state_dict(theirs.layer.state_dict())
+        if not any(weight.any() for weight in layer.parameters()):
+            # With weights and a scale that are all 0, neither would ever get a gradient.
+            for module in layer.modules():
+                getattr(module, "reset_parameters", lambda: None)()
         self.links.append(Link(layer, position, scale).requires_grad_())
 
-    def forward(self, *inputs: Tensor) -> Tensor:
+    def forward(self, *inputs: Tensor, **options: Any) -> Tensor:
         if (current := _PASS.get()) is None:
             if self.links:
                 raise RuntimeError(f"the layer {self.name!r} reads from other columns. Call net(x, column) instead.")
             current = _Pass(())
         calls = current.seen[self.name]
-        output: Tensor = self.layer(*inputs)
+        # A copy, since the column may go on to change its tensors in place.
+        calls.append(_copy(inputs) if current.is_read else ())
+        output: Tensor = self.layer(*inputs, **options)
         for link in self.links:
             assert isinstance(link, Link)
-            for theirs in current.parents[link.position][self.name][len(calls) :][:1]:
-                output = output + link.scale * link.layer(*theirs)
-        calls.append(inputs)
+            for theirs in current.parents[link.position].get(self.name, [])[len(calls) - 1 : len(calls)]:
+                try:
+                    output = output + link.scale * link.layer(*theirs, **options)
+                except RuntimeError as error:
+                    error.add_note(f"In a link of the layer {self.name!r}. If its parent's width differs, give `link`.")
+                    raise
         return output
+
+
+def _copy(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_copy(element) for element in value]
+    return value.clone() if isinstance(value, Tensor) else value
 
 
 def _shapes(module: nn.Module) -> dict[str, torch.Size]:

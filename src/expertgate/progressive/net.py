@@ -11,11 +11,13 @@ from expertgate.progressive.lateral import Lateral, Seen, reading
 class Column(nn.Module):
     """One task's network. `parents` are the columns that it reads from, and `needs` all that must run before it."""
 
-    def __init__(self, name: str, network: nn.Module, parents: Sequence["Column"], scale: float) -> None:
+    def __init__(
+        self, name: str, network: nn.Module, parents: Sequence["Column"], needs: Iterable[str], scale: float
+    ) -> None:
         super().__init__()
         self.name, self.network, self.frozen = name, network, False
         self.parents = tuple(parent.name for parent in parents)
-        self.needs: tuple[str, ...] = tuple(dict.fromkeys(need for one in parents for need in (*one.needs, one.name)))
+        self.needs = tuple(needs)
         self.laterals: dict[str, Lateral] = {}
         for path, module in network.named_modules():
             if isinstance(module, Lateral):
@@ -62,9 +64,13 @@ class ProgressiveNet(nn.Module):
         network: nn.Module | None = None,
         *,
         parents: Literal["all"] | Iterable[str] = "all",
+        ancestors: bool = True,
         **options: Any,
     ) -> Column:
-        """Freeze the columns so far, and add `network` or else `make_column(**options)`."""
+        """Freeze the columns so far, and add `network` or else `make_column(**options)`.
+
+        Without `ancestors` only the parents run before it, less their links to other columns, so its cost is bounded.
+        """
         if name in self:
             raise ValueError(f"there is already a column {name!r}. Choose another name, or remove it first.")
         if isinstance(parents, str) and parents != "all":
@@ -74,11 +80,12 @@ class ProgressiveNet(nn.Module):
             if self._make_column is None:
                 raise ValueError("there is no network for the column. Give one, or give the net a make_column.")
             network = self._make_column(**options)
-        if not set(network.parameters()).isdisjoint(self.parameters()):
+        if not {*network.parameters(), *network.buffers()}.isdisjoint([*self.parameters(), *self.buffers()]):
             raise ValueError("the network shares weights with another column, and would change it. Make a new one.")
-        column = Column(name, network, chosen, self._lateral_scale)
+        needed = {need for parent in chosen for need in (parent.name, *(parent.needs if ancestors else ()))}
+        column = Column(name, network, chosen, (one.name for one in self if one.name in needed), self._lateral_scale)
         if (weight := next(self.parameters(), None)) is not None:
-            column.to(weight.device)
+            column.to(weight.device, weight.dtype)
         self.freeze()
         self.columns.append(column.train(self.training))
         return column
@@ -87,7 +94,7 @@ class ProgressiveNet(nn.Module):
         """The output of `column`. No column runs but it and those that it needs."""
         seen: dict[str, Seen] = {}
         for name in *self[column].needs, column:
-            with reading([seen[parent] for parent in self[name].parents]) as seen[name]:
+            with reading([seen.get(parent, {}) for parent in self[name].parents], name != column) as seen[name]:
                 output = self[name].network(x)
         return output
 

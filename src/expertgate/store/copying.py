@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from expertgate.errors import BankError
 from expertgate.results import TaskInfo
 from expertgate.store.folder import Store
-from expertgate.store.manifest import Manifest, Setup
+from expertgate.store.manifest import Manifest, Setup, TaskRecord
 
 
 def copy_tasks(origin: Store, names: Sequence[str], target: Store) -> list[TaskInfo]:
@@ -16,15 +16,21 @@ def copy_tasks(origin: Store, names: Sequence[str], target: Store) -> list[TaskI
     if not tasks or (setup := manifest.setup) is None:
         raise BankError("there is nothing to copy. Name at least one task.")
 
+    copied: list[TaskRecord] = []
+
     def change(latest: Manifest) -> Manifest:
         if latest.setup and (difference := _difference(setup, latest.setup)):
             raise BankError(
                 f"{origin.name} and {target.name} differ in their {difference}, so their gates cannot be compared. "
                 "Learn the task again in the other bank."
             )
-        for task in tasks:
-            if task not in named and latest.find(task.name) == task:
-                continue
+        copied[:] = [task for task in tasks if task in named or latest.find(task.name) != task]
+        for task in copied:
+            if task not in named and latest.find(task.name):
+                raise BankError(
+                    f"the copy reads from {task.name!r}, and {target.name} has another task of that name. "
+                    "Copy into another bank, or learn the task there."
+                )
             if latest.find(task.name):
                 raise BankError(f"task {task.name!r} is already in {target.name}. Forget it there first.")
             latest = latest.with_task(latest.setup or setup, task)
@@ -34,7 +40,7 @@ def copy_tasks(origin: Store, names: Sequence[str], target: Store) -> list[TaskI
     owners = dict.fromkeys(setup.parts, "the bank")
     owners |= {part: f"the task {task.name!r}" for task in tasks for part in task.parts}
     target.commit(change, (origin.load(part, owner) for part, owner in owners.items()))
-    return [task.info(setup.kind) for task in tasks]
+    return [task.info(setup.kind) for task in copied]
 
 
 def _difference(one: Setup, other: Setup) -> str | None:

@@ -10,7 +10,7 @@ from benchmarks.atari import NINE, UNSEEN, game_id, random_frames
 from benchmarks.common import machine, report, teach
 from expertgate.games import Game
 
-THREE = ("Breakout", "MsPacman", "Boxing")
+THREE = ("Breakout", "MsPacman", "KungFuMaster")
 EPISODES = 20
 STEPS = 4500  # Five minutes of play. An idle Breakout player would never finish.
 T_95 = 2.093  # Student's, for 20 episodes.

@@ -119,7 +119,9 @@ def test_a_bank_is_whole_after_a_kill_at_any_step(bank, tmp_path, files, action)
         if not Bank(path).tasks():
             return None
         manifest = (path / "bank.json").read_text()
-        return manifest, {name: part for name, part in files(path / "parts").items() if name.stem in manifest}
+        return manifest, {
+            name: part for name, part in files(path / "parts").items() if f'"sha256": "{name.stem}"' in manifest
+        }
 
     old, new = None if action == "first" else content(bank.path), content(finished)
     assert old != new

@@ -4,7 +4,7 @@ from experiments.methods.networks import IMAGENET
 from experiments.study import share
 from expertgate.gates.autoencoder import CODE, Autoencoder, SoftmaxRouter
 from expertgate.gaussians import Statistics
-from expertgate.generalists import fit_generalist
+from expertgate.generalists import fit_generalist, read_reference
 from expertgate.relatedness import relatedness
 from expertgate.state import section, unpack
 
@@ -44,7 +44,7 @@ def routed(study, tasks, scores):
 
 def _generalist(study):
     def fit():
-        files = fit_generalist(study.data.reference(), study.encoder, "autoencoder")
+        files = fit_generalist(read_reference(study.data.reference()), study.encoder, "autoencoder")
         parts = zip(("statistics", "gate"), map(unpack, files), strict=True)
         return {f"{part}.{name}": tensor for part, state in parts for name, tensor in state.items()}
 

@@ -20,7 +20,7 @@ from expertgate.routing import Routes, Window, route
 from expertgate.store import TaskRecord
 
 # When the experts do not all fit in memory, a long batch spreads the cost of loading each.
-LONG_BATCH = 256
+LONG_BATCH = 128
 DIGITS = 6
 MAX_WINDOW = 10_000
 

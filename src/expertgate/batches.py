@@ -72,8 +72,10 @@ def decode_items(
                 decoded += more
             views = [found.view for found in decoded if found.view is not None]
             pixels = torch.stack(views) if views else torch.empty(0, size, size, 3, dtype=torch.uint8)
-            yield Batch([found.entry for found in decoded], pixels.permute(0, 3, 1, 2), _wholes(decoded))
-            done(count := count + len(decoded))
+            batch = Batch([found.entry for found in decoded], pixels.permute(0, 3, 1, 2), _wholes(decoded))
+            del decoded, views
+            yield batch
+            done(count := count + len(batch.entries))
 
 
 def _decode_whole(item: Item, size: int) -> _Decoded:

@@ -83,7 +83,8 @@ class Loader:
         return task in self._experts
 
     def fits(self, bank: Manifest) -> bool:
-        return sum(_footprint(bank, task) for task in bank.tasks) <= self._memory
+        sizes = [_footprint(bank, task) for task in bank.tasks]
+        return sum(sizes) + max(sizes) <= self._memory
 
     def reads(self, bank: Manifest, parents: Sequence[str]) -> dict[str, Tensor]:
         """The parents' columns in the order in which they run, and who reads from whom by position.
@@ -109,7 +110,8 @@ class Loader:
                 except BankError as error:
                     raise BankError(f"cannot load the expert of {task.name!r}: {error}") from error
                 size = _footprint(bank, task)
-                while self._experts and size + sum(held for _, held in self._experts.values()) > self._memory:
+                # While an expert loads, its file and its stored tensors take as much again.
+                while self._experts and 2 * size + sum(held for _, held in self._experts.values()) > self._memory:
                     self._experts.popitem(last=False)
                 logger.debug("loading the expert of %r", task.name)
                 state = {**self.state(task, task.expert), **(self.reads(bank, task.parents) if make.lateral else {})}

@@ -90,6 +90,9 @@ def test_tasks_and_forget(cli, bank):
         "transfer": None,
         "expert": "linear",
         "accuracy": 0,
+        "gain": None,
+        "score": None,
+        "parents": [],
     }
     assert "--yes" in cli("forget", bank.path, "shapes").stderr
     assert len(bank.tasks()) == 3

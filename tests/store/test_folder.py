@@ -16,6 +16,7 @@ def test_the_manifest_records_the_encoder_its_hash_and_its_preprocessing(default
     assert len(encoder.pop("weights")["sha256"]) == 64
     assert len(encoder.pop("revision")) == 40
     assert encoder == {
+        "close_up": False,
         "model": "vit_small_patch14_reg4_dinov2.lvd142m",
         "pooling": "layered",
         "size": 224,

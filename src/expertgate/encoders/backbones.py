@@ -33,19 +33,24 @@ def read_weights(weights: bytes) -> State:
         raise EncoderError(f"the encoder's weights are not a safetensors file ({error}). {_NAME_IT}") from error
 
 
-def build_network(spec: EncoderSpec, weights: State, **options: Any) -> Any:
-    """The network with these weights, frozen."""
+def build_network(spec: EncoderSpec, weights: State, *, exact: bool = False, **options: Any) -> Any:
+    """The network with these weights, frozen. Unless they are `exact`, timm adapts them, and makes copies to do so."""
     config: Any = timm.models.get_pretrained_cfg(spec.model)
     if config is None:
         raise EncoderError(f"timm {timm.__version__} has no model {spec.model!r}. Upgrade timm.")
     if config.fixed_input_size:
         options["img_size"] = spec.size
     try:
-        overlay = {"state_dict": dict(weights)}
-        network = timm.create_model(spec.model, pretrained=True, pretrained_cfg_overlay=overlay, **options)
+        if exact:
+            network = timm.create_model(spec.model, **options)
+            network.load_state_dict(weights)
+        else:
+            overlay = {"state_dict": dict(weights)}
+            network = timm.create_model(spec.model, pretrained=True, pretrained_cfg_overlay=overlay, **options)
     except (RuntimeError, AssertionError, KeyError, ValueError) as error:
         cause = str(error).partition("\n")[0][:120]
         raise EncoderError(f"the weights do not make a {spec.model} at {spec.size} px ({cause}). {_NAME_IT}") from error
+    getattr(network, "pretrained_cfg", {}).pop("state_dict", None)  # timm would keep a second copy of the weights.
     return network.eval().requires_grad_(False)
 
 

@@ -55,7 +55,8 @@ class Encoder:
 
     def network(self, state: State | None = None, **options: Any) -> Any:
         """A new float32 copy of the whole timm network: pretrained, or with the weights in `state`."""
-        return build_network(self.spec, state or read_weights(self._weights()), **options).to(self.device)
+        weights = state or read_weights(self._weights())
+        return build_network(self.spec, weights, exact=bool(state), **options).to(self.device)
 
     def imagenet_head(self) -> tuple[Tensor, Tensor] | None:
         """The weight and bias of the pretrained 1000-way classifier, if there is one."""

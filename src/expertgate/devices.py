@@ -39,7 +39,8 @@ def map_pieces(run: Callable[[Tensor], T], batch: Tensor, dtype: torch.dtype) ->
     """
     run = torch.no_grad()(run)
     if dtype != torch.bfloat16:
-        return [run(piece) for piece in torch.split(batch, 32)]
+        # On a CPU, the activations of larger pieces would dwarf the budget for experts.
+        return [run(piece) for piece in torch.split(batch, 32 if torch.accelerator.is_available() else 8)]
     with _threads(torch.get_num_threads(), cores=1) as threads:
         return list(threads.map(run, torch.split(batch, 1)))
 

@@ -33,7 +33,8 @@ def train(
     """
 
     def rate(step: int) -> float:
-        return min(1, 10 * (step + 1) / steps) * (1 + math.cos(math.pi * step / steps)) / 2 if anneal else 1
+        warm = min(1, (step + 1) / max(3, steps / 10))
+        return warm * (1 + math.cos(math.pi * step / steps)) / 2 if anneal else 1
 
     schedule = LambdaLR(optimiser, lambda step: rate(first + step))
     for step, chosen in zip(range(first, steps), _batches(rows, batch, random), strict=False):

@@ -13,8 +13,7 @@ from expertgate.encoders import DEFAULT, open_encoder
 from expertgate.gates import AutoencoderGate, GaussianGate
 from expertgate.gaussians import Statistics
 from expertgate.lesson import Lesson
-from expertgate.relatedness import relatedness
-from expertgate.sources import LWF_ABOVE
+from expertgate.relatedness import LWF_ABOVE, relatedness
 from expertgate.spool import Spool
 from expertgate.state import unpack
 

@@ -44,7 +44,7 @@ def bank(_restorers, tmp_path):
 
 def test_each_damage_is_routed_and_mended(_restorers, tasks):
     scores = _restorers.evaluate(tasks)
-    assert scores.routing >= 0.9
+    assert scores.routing >= 0.95
     assert scores.tasks["reconstruct"].oracle_psnr == 100
     for task in _restorers.tasks()[1:]:
         found = scores.tasks[task.name]

@@ -4,7 +4,6 @@ A chain of one task is one of the paper's "multiple" models, and a longer one it
 alike share that work. A network's state is its body, and a head for each task: "heads.TASK.weight" and so on.
 """
 
-import math
 from dataclasses import replace
 from functools import lru_cache
 
@@ -78,14 +77,14 @@ def _train(study, links):
 
 
 def _sources(state, method):
-    """One source for each head. A source's relatedness chooses the method, so here it is made to."""
-    related = math.inf if method == LWF else -math.inf
+    """One source for each head."""
+    transfer = "lwf" if method == LWF else "fine-tune"
     names = sorted({key.partition(".")[0] for key in section(state, "heads")})
     sources = []
     for name in names:
         head = {f"head.{part}": tensor for part, tensor in section(state, f"heads.{name}").items()}
-        sources.append(Source(name, related, 1 / len(names), _body(state) | head, None))
-    return sources or [Source(IMAGENET, related, 1.0, {}, None)]
+        sources.append(Source(name, transfer, 1 / len(names), _body(state) | head, None))
+    return sources or [Source(IMAGENET, transfer, 1.0, {}, None)]
 
 
 def _logits(study, links, head, task):

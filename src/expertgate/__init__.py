@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from expertgate.errors import BankError, DataError, EncoderError, ExpertGateError, PictureError
+from expertgate.errors import BankError, DataError, EncoderError, ExpertGateError, MissingExtraError, PictureError
 from expertgate.results import Answer, Evaluation, Forgotten, Learned, Played, Prediction, TaskInfo
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ __all__ = [
     "ExpertGateError",
     "Forgotten",
     "Learned",
+    "MissingExtraError",
     "PictureError",
     "Played",
     "Prediction",

@@ -6,14 +6,13 @@ from numbers import Integral
 from typing import TypeVar
 
 import torch
-from PIL import Image
 from torch import Tensor
 
-from expertgate.batches import BATCH, Batch, decode_items
+from expertgate.batches import BATCH, Batch, as_pictures, decode_items
 from expertgate.encoders import Encoded
 from expertgate.errors import BankError
 from expertgate.experts import expert_needs
-from expertgate.inputs import Item
+from expertgate.inputs import Frames, Item
 from expertgate.loaded import Loader, Snapshot
 from expertgate.results import Answer, Prediction, Skipped
 from expertgate.routing import Routes, Window, route
@@ -23,6 +22,7 @@ from expertgate.store import TaskRecord
 LONG_BATCH = 128
 DIGITS = 6
 MAX_WINDOW = 10_000
+_DRAWING = ("restore", "forecast")
 
 T = TypeVar("T")
 
@@ -47,12 +47,16 @@ class Question:
 
 
 def in_batches(
-    loader: Loader, items: Iterable[Item], done: Callable[[int], None], work: Callable[[Snapshot, Batch], T]
+    loader: Loader,
+    items: Iterable[Item | Frames],
+    done: Callable[[int], None],
+    work: Callable[[Snapshot, Batch], T],
+    length: int | None = None,
 ) -> Iterator[T]:
     """Do `work` on each batch of `items`, always with one whole version of the bank."""
     bank = loader.snapshot()
-    spec, length = bank.setup.encoder, BATCH if loader.fits(bank.manifest) else LONG_BATCH
-    for batch in decode_items(items, spec.size, done, length, whole=spec.close_up):
+    length = length or (BATCH if loader.fits(bank.manifest) else LONG_BATCH)
+    for batch in decode_items(items, bank.setup.encoder.size, done, length, whole=bank.setup.kind in _DRAWING):
         while True:
             try:
                 result = work(bank, batch)
@@ -92,10 +96,10 @@ def ask_experts(
 def _ask(bank: Snapshot, task: TaskRecord, batch: Batch, encoded: Encoded, rows: Tensor) -> list[Answer]:
     """The expert's own answers, as if the task were certain."""
     expert = bank.expert(task)
-    if bank.setup.kind == "restore":
-        each = (replace(encoded[row], pixels=batch.wholes[int(row)][None, :3]) for row in rows[:, None])
-        outputs = (expert.predict(one)[0].permute(1, 2, 0).numpy() for one in each)
-        return [Answer(task.name, None, 1, Image.fromarray(output)) for output in outputs]
+    if bank.setup.kind in _DRAWING:
+        each = (replace(encoded[row], pixels=batch.wholes[int(row)][None]) for row in rows[:, None])
+        outputs = (as_pictures(expert.predict(one)[0]) for one in each)
+        return [Answer(task.name, None, 1, output if output[1:] else output[0]) for output in outputs]
     if bank.setup.kind == "play":
         return [Answer(task.name, None, 1, action=action) for action in expert.predict(encoded[rows]).tolist()]
     best = expert.predict(encoded[rows]).max(dim=1)

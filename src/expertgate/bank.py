@@ -12,7 +12,7 @@ from expertgate.devices import choose_device
 from expertgate.errors import PictureError
 from expertgate.evaluation import evaluate
 from expertgate.games import Game
-from expertgate.inputs import count_inputs, find_inputs, is_single
+from expertgate.kinds import count_questions, find_questions, is_one_question
 from expertgate.learning import learn, related
 from expertgate.loaded import Loader
 from expertgate.merging import merge
@@ -20,7 +20,7 @@ from expertgate.playing import MOST_STEPS, play
 from expertgate.progress import Progress, silent
 from expertgate.request import Parents, Request
 from expertgate.results import Evaluation, Forgotten, Learned, Played, Prediction, TaskInfo
-from expertgate.routing import Window
+from expertgate.routing import LIVE_WINDOW, Window
 from expertgate.store import MEMORY, Store
 from expertgate.store.copying import copy_tasks
 
@@ -49,6 +49,11 @@ class Bank:
     def __repr__(self) -> str:
         return f"Bank({self._store.name!r})"
 
+    @property
+    def kind(self) -> str | None:
+        """None until the first task is learned."""
+        return setup.kind if (setup := self._store.read().setup) else None
+
     def learn(
         self,
         task: str,
@@ -65,7 +70,7 @@ class Bank:
         generalist: bool = False,
         add: bool = False,
         replace: bool = False,
-        sources: int = 1,
+        sources: int | None = None,
         steps: int | None = None,
         seed: int = 0,
         parents: Parents | None = None,
@@ -81,9 +86,10 @@ class Bank:
         `preset="paper"` gives the published parts. `reference` is a folder of general photos, for an encoder whose
         ImageNet statistics do not ship. `generalist` adds the ImageNet classifier as a task.
 
-        With `kind="restore"`, `data` is a folder with input/ and target/, or (input, target) pairs. With "play", it
-        is a Gymnasium id, or a function that makes the environment. A column reads from its `parents`: "all", a list
-        of tasks, or this many of the most related. `parallel` fits gate and expert at once.
+        With `kind="restore"`, `data` is a folder with input/ and target/, or (input, target) pairs. With "forecast",
+        it is clips: video files, folders of frames, or lists of pictures. With "play", it is a Gymnasium id, or a
+        function that makes the environment. A column reads from its `parents`: "all", a list of tasks, or this many
+        of the most related. `parallel` fits gate and expert at once.
         """
         encoder = None if encoder is None else os.fspath(encoder)
         choices = kind, gate, encoder, expert, tune, preset, reference, generalist
@@ -99,14 +105,14 @@ class Bank:
         threshold: float | None = None,
         window: int = 1,
     ) -> Any:
-        """A `Prediction` for one picture, or a list of them for a folder or a collection.
+        """A `Prediction` for one picture or clip, or a list of them for a folder or a collection.
 
         A picture that fits no task gets `task=None`, unless `always`. `task` skips the gates and asks that expert.
         `threshold` also asks every expert whose gate is above it. `window` smooths the gates over that many inputs,
         for inputs that come in runs of one task. An unreadable picture raises `PictureError` when it is alone; among
         others, its prediction has `error` set.
         """
-        return _collect(inputs, self.stream(inputs, task=task, always=always, threshold=threshold, window=window))
+        return self._collect(inputs, self.stream(inputs, task=task, always=always, threshold=threshold, window=window))
 
     def stream(
         self,
@@ -120,9 +126,18 @@ class Bank:
         """As `predict`, one by one and in order, in constant memory."""
         return self._answer(inputs, Question(task, always, threshold, window))
 
+    def follow(
+        self, frames: object, *, task: str | None = None, always: bool = False, window: int = LIVE_WINDOW
+    ) -> Iterator[Prediction]:
+        """Answer each frame of a live stream before the next is asked for, with the gates smoothed over `window`.
+
+        A forecast bank answers from the third frame on, and also takes a video file or a folder of frames.
+        """
+        return self._answer(frames, Question(task, always, window=window), live=True)
+
     def route(self, inputs: object, *, always: bool = False, window: int = 1) -> Any:
         """As `predict`, with the gates' decision alone: no expert is loaded, and `label` is None."""
-        return _collect(inputs, self._answer(inputs, Question(always=always, window=window, experts=False)))
+        return self._collect(inputs, self._answer(inputs, Question(always=always, window=window, experts=False)))
 
     def play(
         self,
@@ -163,24 +178,24 @@ class Bank:
         """Delete a task and, with `cascade`, those that read from it. The bank then answers as if it never had it."""
         return self._store.forget(task, cascade)
 
-    def _answer(self, inputs: object, question: Question) -> Iterator[Prediction]:
-        manifest = self._loader.snapshot().manifest
+    def _answer(self, inputs: object, question: Question, live: bool = False) -> Iterator[Prediction]:
+        bank = self._loader.snapshot()
         if question.task is not None:
-            manifest.task(question.task)
-        total = None if self._progress is silent else count_inputs(inputs)
+            bank.manifest.task(question.task)
+        total = None if self._progress is silent else count_questions(bank.setup.kind, inputs)
         batches = in_batches(
             self._loader,
-            find_inputs(inputs),
+            find_questions(bank.setup.kind, inputs, live=live),
             lambda done: self._progress("answering", done, total),
             partial(answer, question=question, window=Window(question.window)),
+            1 if live else None,
         )
         return (prediction for batch in batches for prediction in batch)
 
-
-def _collect(inputs: object, predictions: Iterator[Prediction]) -> Prediction | list[Prediction]:
-    if not is_single(inputs):
-        return list(predictions)
-    (prediction,) = predictions
-    if prediction.error:
-        raise PictureError(f"{prediction.input}: {prediction.error}")
-    return prediction
+    def _collect(self, inputs: object, predictions: Iterator[Prediction]) -> Prediction | list[Prediction]:
+        if not is_one_question(self._loader.snapshot().setup.kind, inputs):
+            return list(predictions)
+        (prediction,) = predictions
+        if prediction.error:
+            raise PictureError(f"{prediction.input}: {prediction.error}")
+        return prediction

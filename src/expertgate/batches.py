@@ -1,4 +1,4 @@
-"""Any number of pictures as batches of pixels."""
+"""Any number of pictures or clips as batches of pixels."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -14,7 +14,7 @@ from torch import Tensor
 
 from expertgate.crops import close_up
 from expertgate.errors import PictureError
-from expertgate.inputs import Item
+from expertgate.inputs import GIVEN, Frames, Item, squeeze
 from expertgate.results import Skipped
 
 BATCH = 32
@@ -30,15 +30,17 @@ class Mismatched(Skipped):
 class Batch:
     """Items in their order, each replaced by a `Skipped` if it was unreadable, and the pixels of the readable ones."""
 
-    entries: list[Item | Skipped]
+    entries: list[Item | Frames | Skipped]
     pixels: Tensor
-    """(pictures, 3, size, size). If they were decoded whole, three more channels hold a close-up."""
+    """(pictures, 3, size, size). Three more channels hold a close-up if a picture was decoded whole."""
     wholes: list[Tensor]
-    """If they were decoded whole: (3, height, width) for each, and three more channels for a target."""
+    """If they were decoded whole: (channels, height, width) for each, with three channels for each frame."""
+    targets: list[Tensor]
+    """The right answers to `wholes`, if they are known."""
 
     @property
-    def items(self) -> list[Item]:
-        return [entry for entry in self.entries if isinstance(entry, Item)]
+    def items(self) -> list[Item | Frames]:
+        return [entry for entry in self.entries if not isinstance(entry, Skipped)]
 
     @property
     def skipped(self) -> list[Skipped]:
@@ -46,41 +48,53 @@ class Batch:
 
 
 class _Decoded(NamedTuple):
-    entry: Item | Skipped
+    entry: Item | Frames | Skipped
     view: Tensor | None = None
     whole: Tensor | None = None
+    target: Tensor | None = None
 
 
 def decode_items(
-    items: Iterable[Item], size: int, done: Callable[[int], None], length: int = BATCH, *, whole: bool = False
+    items: Iterable[Item | Frames], size: int, done: Callable[[int], None], length: int = BATCH, *, whole: bool = False
 ) -> Iterator[Batch]:
     """Decode in threads. `done` is told how many items the caller has dealt with."""
 
-    def decode(item: Item) -> _Decoded:
+    def decode(item: Item | Frames) -> _Decoded:
         try:
-            return _decode_whole(item, size) if whole else _Decoded(item, _tensor(item.load(size)))
+            if isinstance(item, Frames):
+                return _decode_frames(item, size)
+            return _decode_whole(item, size) if whole else _Decoded(item, as_tensor(item.load(size)))
         except PictureError as error:
             return _Decoded(Skipped(item.name, str(error)))
 
-    rest, count = iter(items), 0
+    rest, count, step = iter(items), 0, min(length, _THREADS) if whole else length
     done(count)
     with ThreadPoolExecutor(_THREADS) as threads:
-        while decoded := list(threads.map(decode, islice(rest, _THREADS if whole else length))):
-            while whole and len(decoded) < length and sum(map(torch.numel, _wholes(decoded))) < MOST_WHOLE_BYTES:
-                if not (more := list(threads.map(decode, islice(rest, _THREADS)))):
+        while decoded := list(threads.map(decode, islice(rest, step))):
+            while len(decoded) < length and sum(map(torch.numel, _each("whole", decoded))) < MOST_WHOLE_BYTES:
+                if not (more := list(threads.map(decode, islice(rest, step)))):
                     break
                 decoded += more
-            views = [found.view for found in decoded if found.view is not None]
-            pixels = torch.stack(views) if views else torch.empty(0, size, size, 3, dtype=torch.uint8)
-            batch = Batch([found.entry for found in decoded], pixels.permute(0, 3, 1, 2), _wholes(decoded))
+            views = _each("view", decoded)
+            pixels = torch.stack(views) if views else torch.empty(0, 3, size, size, dtype=torch.uint8)
+            batch = Batch([one.entry for one in decoded], pixels, _each("whole", decoded), _each("target", decoded))
             del decoded, views
             yield batch
             done(count := count + len(batch.entries))
 
 
+def as_tensor(picture: Image.Image) -> Tensor:
+    """(3, height, width), uint8."""
+    return torch.from_numpy(np.array(picture)).permute(2, 0, 1)
+
+
+def as_pictures(pixels: Tensor) -> tuple[Image.Image, ...]:
+    """One for every three channels."""
+    return tuple(Image.fromarray(one.permute(1, 2, 0).numpy()) for one in torch.split(pixels, 3))
+
+
 def _decode_whole(item: Item, size: int) -> _Decoded:
-    picture = item.load()
-    sides = [_tensor(picture)]
+    picture, target = item.load(), None
     if item.target:
         try:
             target = item.target.load()
@@ -89,15 +103,18 @@ def _decode_whole(item: Item, size: int) -> _Decoded:
         if target.size != picture.size:
             reason = "{} x {}, but its target is {} x {}".format(*picture.size, *target.size)
             return _Decoded(Mismatched(item.name, reason))
-        sides.append(_tensor(target))
-    whole = torch.cat(sides, dim=2).permute(2, 0, 1)
-    squeezed = _tensor(picture.resize((size, size), Image.Resampling.BICUBIC))
-    return _Decoded(item, torch.cat([squeezed, close_up(whole[:3], size).permute(1, 2, 0)], dim=2), whole)
+    whole = as_tensor(picture)
+    view = torch.cat([as_tensor(squeeze(picture, size)), close_up(whole, size)])
+    return _Decoded(item, view, whole, as_tensor(target) if target else None)
 
 
-def _wholes(decoded: list[_Decoded]) -> list[Tensor]:
-    return [found.whole for found in decoded if found.whole is not None]
+def _decode_frames(item: Frames, size: int) -> _Decoded:
+    """Frames after the given ones are the target."""
+    frames = list(item.load())
+    given, later = ([as_tensor(frame) for frame in some] for some in (frames[:GIVEN], frames[GIVEN:]))
+    view = as_tensor(squeeze(frames[GIVEN - 1], size))
+    return _Decoded(item, view, torch.cat(given), torch.cat(later) if later else None)
 
 
-def _tensor(picture: Image.Image) -> Tensor:
-    return torch.from_numpy(np.array(picture))
+def _each(field: str, decoded: list[_Decoded]) -> list[Tensor]:
+    return [tensor for one in decoded if (tensor := getattr(one, field)) is not None]

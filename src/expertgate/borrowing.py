@@ -1,29 +1,41 @@
 """What a new expert takes from earlier ones: weights to start from, or columns to read from."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from msgspec.structs import replace
+from torch import Tensor
 
+from expertgate.encoders import Encoded
 from expertgate.errors import BankError
+from expertgate.experts import expert_type
 from expertgate.loaded import Loader
-from expertgate.relatedness import source_weights
+from expertgate.relatedness import LWF_ABOVE, source_weights
 from expertgate.request import Parents
 from expertgate.sources import Source
 from expertgate.store import Manifest, TaskRecord
 
 
 def choose_sources(
-    loader: Loader, bank: Manifest, candidates: Mapping[str, TaskRecord], related: Mapping[str, float], count: int
+    loader: Loader,
+    bank: Manifest,
+    expert: str,
+    candidates: Mapping[str, TaskRecord],
+    related: Mapping[str, float],
+    count: int,
 ) -> list[Source]:
-    sources = []
-    for name, weight in source_weights(related, count).items():
-        task = candidates[name]
-        if task.expert:
-            predict = loader.expert(bank, task).predict
-            sources.append(Source(name, related[name], weight, loader.state(task, task.expert), predict))
-        else:
-            sources.append(Source(name, related[name], weight, {}, None))
+    """Any classifier can teach another. Other experts can only take over weights of their own type."""
+    teachable, sources = expert_type(expert).kind == "classify", []
+    usable = {name: value for name, value in related.items() if teachable or candidates[name].expert_type == expert}
+    for name, weight in source_weights(usable, count).items():
+        task, transfer = candidates[name], "lwf" if teachable and related[name] > LWF_ABOVE else "fine-tune"
+        predict = partial(_predict, loader, bank, task) if task.expert else None
+        sources.append(Source(name, transfer, weight, loader.state(task, task.expert), predict))
     return sources
+
+
+def _predict(loader: Loader, bank: Manifest, task: TaskRecord, batch: Encoded) -> Tensor:
+    return loader.expert(bank, task).predict(batch)
 
 
 def columns_to_read(bank: Manifest, expert: str, new: str, wanted: Parents) -> list[TaskRecord]:

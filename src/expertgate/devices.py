@@ -27,8 +27,11 @@ def choose_device(name: str | None) -> torch.device:
 
 def has_fast_bfloat16(device: torch.device) -> bool:
     """Whether this is a CPU with bfloat16 instructions. It is then about 3 times as fast; emulated, 9 times slower."""
-    abilities = torch.cpu.get_capabilities()
-    return device.type == "cpu" and bool(abilities.get("avx512_bf16") or abilities.get("amx_bf16"))
+    return device.type == "cpu" and any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+
+
+def training_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bfloat16(device), cache_enabled=False)
 
 
 def map_pieces(run: Callable[[Tensor], T], batch: Tensor, dtype: torch.dtype) -> list[T]:

@@ -17,5 +17,9 @@ class BankError(ExpertGateError):
     """The bank cannot be opened, or cannot do what was asked."""
 
 
+class MissingExtraError(ExpertGateError):
+    """A feature needs a library that is not installed."""
+
+
 class EncoderError(ExpertGateError):
     """The encoder or the device is not available."""

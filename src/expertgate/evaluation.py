@@ -1,10 +1,10 @@
 """How well a bank answers pictures whose task and label are known."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
-from itertools import zip_longest
+from itertools import chain, repeat
 from statistics import fmean
 from typing import Any
 
@@ -14,7 +14,7 @@ from torch import Tensor
 from expertgate.answering import ask_experts, encode_and_route, in_batches
 from expertgate.batches import Batch
 from expertgate.errors import DataError
-from expertgate.inputs import Examples
+from expertgate.inputs import FORECAST, GIVEN, Clips, Examples, Frames, Item
 from expertgate.kinds import read_data
 from expertgate.loaded import Loader, Snapshot
 from expertgate.progress import Progress
@@ -30,8 +30,9 @@ class _Outcome:
     answer: Answer
     oracle: Answer
     known: bool
-    pair: Tensor | None
-    """In a restore bank, the input and its target."""
+    given: Tensor | None
+    wanted: Tensor | None
+    """Where the answers are pictures: the input, and its target."""
 
 
 @dataclass
@@ -44,8 +45,8 @@ class _Tally:
     oracle: int = 0
     unknown: int = 0
     overconfidence: np.ndarray = field(default_factory=lambda: np.zeros(BINS))
-    squared_errors: np.ndarray = field(default_factory=lambda: np.zeros(3))
-    """Summed over `values`: of the outputs, of the oracle's, and of the inputs."""
+    errors: np.ndarray = field(default_factory=lambda: np.zeros((2, 3)))
+    """Squared and absolute, summed over `values`: of the outputs, of the oracle's, and of the inputs."""
     values: int = 0
 
     def add(self, outcome: _Outcome) -> None:
@@ -55,10 +56,11 @@ class _Tally:
         self.unknown += not outcome.known
         right = (answer.task, answer.label) == (self.task, outcome.label)
         self.overconfidence[min(int(answer.confidence * BINS), BINS - 1)] += answer.confidence - right
-        if outcome.pair is not None:
-            given, wanted = (side.permute(1, 2, 0).numpy() for side in outcome.pair.split(3))
-            pictures = np.asarray(answer.output), np.asarray(outcome.oracle.output), given
-            self.squared_errors += [np.square(np.subtract(one, wanted, dtype=np.int32)).sum() for one in pictures]
+        if outcome.given is not None and outcome.wanted is not None:
+            wanted = outcome.wanted.unflatten(0, (-1, 3)).permute(0, 2, 3, 1).numpy()
+            pictures = answer.output, outcome.oracle.output, outcome.given[-3:].permute(1, 2, 0).numpy()
+            differences = (np.subtract(np.asarray(one), wanted, dtype=np.int32) for one in pictures)
+            self.errors += np.transpose([[np.square(one).sum(), np.abs(one).sum()] for one in differences])
             self.values += wanted.size
 
     def routed(self) -> dict[str, int]:
@@ -78,8 +80,9 @@ class _Tally:
         total = self.answers.total()
         right = total - sum(confusion.count for confusion in self.confusions())
         accuracy, oracle = (right / total, self.oracle / total) if labelled else (None, None)
-        psnrs = (psnr(error / self.values) if self.values else None for error in self.squared_errors.tolist())
-        return Scores(total, self.routed().get(self.task, 0) / total, accuracy, oracle, self.unknown / total, *psnrs)
+        squared, absolute = (self.errors / max(self.values, 1)).tolist()
+        errors = [*map(psnr, squared), *absolute] if self.values else [None] * 6
+        return Scores(total, self.routed().get(self.task, 0) / total, accuracy, oracle, self.unknown / total, *errors)
 
 
 def evaluate(loader: Loader, data: Mapping[str, object], progress: Progress) -> Evaluation:
@@ -90,8 +93,13 @@ def evaluate(loader: Loader, data: Mapping[str, object], progress: Progress) -> 
     tallies, skipped = [], list[Skipped]()
     for task, examples in tests.items():
         tally = _Tally(task)
-        done = partial(_report, progress, task, len(examples))
-        for outcomes, unreadable in in_batches(loader, examples, done, partial(_judge, task)):
+        items: Iterator[Item | Frames]
+        if isinstance(examples, Clips):
+            items, total = chain.from_iterable(clip.windows(GIVEN + FORECAST) for clip in examples.clips), None
+        else:
+            items, total = iter(examples), len(examples)
+        done = partial(_report, progress, task, total)
+        for outcomes, unreadable in in_batches(loader, items, done, partial(_judge, task)):
             skipped += unreadable
             for outcome in outcomes:
                 tally.add(outcome)
@@ -101,14 +109,14 @@ def evaluate(loader: Loader, data: Mapping[str, object], progress: Progress) -> 
     return _summarise(tallies, bank.setup.kind == "classify", skipped)
 
 
-def _report(progress: Progress, task: str, total: int, done: int) -> None:
+def _report(progress: Progress, task: str, total: int | None, done: int) -> None:
     progress(f"evaluating {task}", done, total)
 
 
-def _read_test(bank: Snapshot, name: str, data: object) -> Examples:
+def _read_test(bank: Snapshot, name: str, data: object) -> Examples | Clips:
     classes = bank.manifest.task(name).classes
     examples = read_data(bank.setup.kind, data, None, "test")
-    if classes and set(classes).isdisjoint(examples.classes):
+    if isinstance(examples, Examples) and classes and set(classes).isdisjoint(examples.classes):
         raise DataError(
             f"no class in {examples.origin} (such as {examples.classes[0]!r}) is a class of the task {name!r} "
             f"(such as {classes[0]!r}). Check that the data belongs to that task."
@@ -123,9 +131,10 @@ def _judge(task: str, bank: Snapshot, batch: Batch) -> tuple[list[_Outcome], lis
     encoded, routes = encode_and_route(bank, batch.pixels)
     asked = routes.asked(None) | routes.given(true).asked(None)
     answers = ask_experts(bank, batch, encoded, routes.probabilities, asked)
-    rows = zip_longest(batch.items, answers, routes.chosen.tolist(), routes.known.tolist(), batch.wholes)
+    rows = zip(batch.items, answers, routes.chosen.tolist(), routes.known.tolist(), strict=True)
+    pairs = chain(zip(batch.wholes, batch.targets, strict=True), repeat((None, None)))
     outcomes = [
-        _Outcome(item.label, found[chosen], found[true], known, pair) for item, found, chosen, known, pair in rows
+        _Outcome(item.label, found[chosen], found[true], known, *next(pairs)) for item, found, chosen, known in rows
     ]
     return outcomes, batch.skipped
 

@@ -17,7 +17,7 @@ from expertgate.reading import read_lesson
 STEPS_A_FRAME = 8
 RANDOM_FRAMES = 200
 # Held-back frames share their episodes with the rest, so new episodes have larger errors than they suggest.
-FRAMES_SLACK = math.log(2)
+SLACK = math.log(2)
 
 
 def read_game(game: Game, encoder: Encoder, progress: Progress, frames: int = RANDOM_FRAMES) -> Lesson:
@@ -47,4 +47,4 @@ def fingerprint(game: Game, lesson: Lesson) -> str:
 def _read(pairs: Tensor, game: Game, encoder: Encoder, progress: Progress) -> Lesson:
     examples = read_examples(pairs[:, :3], labelled=False, split="train")
     lesson = read_lesson(examples, encoder, progress, keep=["pixels"])
-    return replace(lesson, origin=game.name, game=game, following=pairs[:, 3:])
+    return replace(lesson, origin=game.name, game=game, following=pairs[:, 3:], slack=SLACK)

@@ -14,11 +14,12 @@ from expertgate.choices import check_setup, choose_kind, new_setup
 from expertgate.devices import side_by_side
 from expertgate.errors import BankError
 from expertgate.experts import Fit, expert_needs, expert_type
-from expertgate.frames import FRAMES_SLACK, fingerprint, read_game, with_frames
+from expertgate.footage import read_footage
+from expertgate.frames import fingerprint, read_game, with_frames
 from expertgate.games import Game
 from expertgate.games.checkpoint import Checkpoint
 from expertgate.gates import Gate, gate_type
-from expertgate.inputs import Examples
+from expertgate.inputs import Clips, Examples
 from expertgate.kinds import read_data, read_inputs
 from expertgate.lesson import LEAST_TO_JUDGE, Lesson
 from expertgate.loaded import Loader
@@ -61,7 +62,7 @@ def learn(
         if expert is None:
             return Fit({}), ()
         if expert_type(expert).transfers:
-            lesson.sources = choose_sources(loader, before, candidates, related, request.sources)
+            lesson.sources = choose_sources(loader, before, expert, candidates, related, request.wanted_sources(setup))
         chosen = choose_parents(columns, related, parents)
         lesson.reads = loader.reads(before, chosen)
         if game := lesson.game:
@@ -87,7 +88,8 @@ def learn(
         related, routing, overlaps = _compare(setup, gate, lesson, gates, older)
 
     files = [pack(state) for state in (lesson.statistics.state(), gate, *([fit.state] if expert else []))]
-    record = TaskRecord.of(name, lesson.classes, int(lesson.statistics.counts.sum()), files, fit.instead or expert)
+    count = lesson.examples or int(lesson.statistics.counts.sum())
+    record = TaskRecord.of(name, lesson.classes, count, files, fit.instead or expert)
     record = replace(record, accuracy=fit.accuracy, gain=fit.gain, score=fit.score, parents=chosen)
     record = with_sources(record, [] if fit.instead else lesson.sources, candidates)
     record = replace(record, identities=(earlier or record).identities)
@@ -125,7 +127,7 @@ def related(
 def _read(
     loader: Loader,
     setup: Setup,
-    examples: Examples | Game,
+    examples: Examples | Clips | Game,
     progress: Progress,
     keep: frozenset[str] = frozenset(),
     earlier: TaskRecord | None = None,
@@ -134,6 +136,8 @@ def _read(
     keep |= {gate_type(setup.gate).reads}
     if isinstance(examples, Game):
         lesson = read_game(examples, loader.encoder(setup), progress)
+    elif isinstance(examples, Clips):
+        lesson = read_footage(examples, loader.encoder(setup), progress)
     else:
         lesson = read_lesson(examples, loader.encoder(setup), progress, keep=keep, known=known, prior=prior)
     lesson.reference = loader.statistics(setup.generalist) if setup.generalist else None
@@ -151,7 +155,7 @@ def _needs(expert: str | None, older: Iterable[TaskRecord]) -> frozenset[str]:
 
 def _fit_gate(setup: Setup, lesson: Lesson, previous: State | None) -> State:
     gate = gate_type(setup.gate).fit(lesson, previous)
-    return {**gate, "slack": torch.tensor(FRAMES_SLACK)} if lesson.game else gate
+    return {**gate, "slack": torch.tensor(lesson.slack)} if lesson.slack else gate
 
 
 def _compare(

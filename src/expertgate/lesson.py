@@ -62,6 +62,15 @@ class Lesson:
     """(crops,): the example that each was cut from."""
     reads: State = field(default_factory=dict)
     """For a column: the columns that it reads from."""
+    footage: Spool = field(default_factory=Spool)
+    windows: Tensor = field(default_factory=lambda: torch.empty(0))
+    """For `forecast`: every frame, and those at which a run of six within one clip starts."""
+    given_folds: Tensor | None = None
+    """(examples,): the fold of each, where they are not independent."""
+    examples: int | None = None
+    """How many the user gave, if the rows are only views of them."""
+    slack: float = 0.0
+    """By how much new inputs' log errors may exceed what the held-back examples suggest."""
     game: Game | None = None
     checkpoint: Checkpoint | None = None
     following: Tensor | None = None
@@ -114,6 +123,8 @@ class Lesson:
 
     @cached_property
     def _fold_numbers(self) -> Tensor:
+        if self.given_folds is not None:
+            return self.given_folds
         # Neighbouring files are often near copies (a burst, a video), so folds take them in runs. The runs are short,
         # or a fold could hold back a whole subject, which would make strangers look ordinary.
         numbers = torch.full_like(self.labels, -1)

@@ -14,9 +14,8 @@ from expertgate.inputs import load_picture
 from expertgate.loaded import Snapshot
 from expertgate.progress import Progress
 from expertgate.results import Played
-from expertgate.routing import Window, decide
+from expertgate.routing import LIVE_WINDOW, Window, decide
 
-WINDOW = 8
 MOST_STEPS = 27_000  # Half an hour of an Atari game.
 AT_ONCE = 20
 # A greedy player can repeat one idle action for ever, as before a serve.
@@ -26,7 +25,7 @@ EXPLORATION = 0.01
 class _Episode:
     def __init__(self, game: Game, size: int, seed: int) -> None:
         # Training uses small seeds, so these episodes are new ones.
-        self.game, self.window, self._random = Running(game, size, 2**32 + seed), Window(WINDOW), Random(seed)
+        self.game, self.window, self._random = Running(game, size, 2**32 + seed), Window(LIVE_WINDOW), Random(seed)
         self.frames = deque([self.game.frame] * HISTORY, HISTORY)
 
     def step(self, action: int) -> None:

@@ -43,7 +43,8 @@ def read_lesson(
         lesson.skipped += batch.skipped
         if not batch.items:
             continue
-        for number, pair in enumerate(batch.wholes if "crops" in keep else (), start=len(labels)):
+        pairs = map(torch.cat, zip(batch.wholes, batch.targets, strict=True)) if "crops" in keep else ()
+        for number, pair in enumerate(pairs, start=len(labels)):
             lesson.crops.append(crops := training_crops(pair, -(-_ENOUGH_CROPS // len(examples)), random))
             owners.extend([number] * len(crops))
         labels.extend(numbers[item.label] for item in batch.items)

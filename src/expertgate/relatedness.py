@@ -6,8 +6,8 @@ from torch import Tensor
 
 from expertgate.gates import Gate
 from expertgate.results import Overlap
-from expertgate.sources import LWF_ABOVE
 
+LWF_ABOVE = 0.85
 MERGE_OVERLAP = 0.25
 
 

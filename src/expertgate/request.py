@@ -30,7 +30,7 @@ class Request:
     generalist: bool = False
     add: bool = False
     replace: bool = False
-    sources: int = 1
+    sources: int | None = None
     steps: int | None = None
     seed: int = 0
     parents: Parents | None = None
@@ -41,9 +41,9 @@ class Request:
             raise BankError("--add keeps what the task knows and --replace drops it. Give only one of them.")
         if self.preset not in (None, "paper"):
             raise BankError(f"there is no preset {self.preset!r}. The only one is 'paper'.")
-        numbers = (self.sources, 1), (1 if self.steps is None else self.steps, 1), (self.seed, 0)
+        numbers = (self.sources or 0, 0), (1 if self.steps is None else self.steps, 1), (self.seed, 0)
         if not all(isinstance(number, Integral) and least <= number < 2**63 for number, least in numbers):
-            raise BankError("--steps and --sources start at 1, and --seed at 0. Give a whole number in range.")
+            raise BankError("--steps starts at 1, and --sources and --seed at 0. Give a whole number in range.")
         wrong_count = isinstance(self.parents, int) and self.parents < 0
         if wrong_count or not (self.parents in (None, "all") or isinstance(self.parents, int | list | tuple)):
             raise BankError(
@@ -60,6 +60,10 @@ class Request:
         if self.add and not old:
             raise BankError(f"{bank} has no task {self.task!r} to add to. Check the name, or leave out --add.")
 
+    def wanted_sources(self, setup: Setup) -> int:
+        """The paper starts every video expert from nothing."""
+        return int((setup.kind, setup.preset) != ("forecast", "paper")) if self.sources is None else self.sources
+
     def wanted_parents(self, setup: Setup) -> Parents:
         return ("all" if setup.preset else PARENTS) if self.parents is None else self.parents
 
@@ -68,7 +72,7 @@ class Request:
         if self.parallel and setup.kind == "play":
             raise BankError("a game's gate learns from frames that the trained agent reaches. Leave out --parallel.")
         by_gate = isinstance(parents := self.wanted_parents(setup), int) and parents > 0 and columns > 0
-        if self.parallel and (by_gate or (expert and expert_type(expert).transfers)):
+        if self.parallel and (by_gate or (expert and expert_type(expert).transfers and self.wanted_sources(setup))):
             raise BankError(
                 "the gate chooses what this expert borrows, so it must be fitted first. "
                 "Leave out --parallel, or give a column --parents all or --parent."
@@ -76,16 +80,19 @@ class Request:
 
     def wanted_expert(self, setup: Setup, has_trunk: bool, earlier: TaskRecord | None) -> str | None:
         """The type of expert to fit. `earlier` is the task that is being added to."""
+        several = (self.sources or 0) > 1
+        if setup.kind == "forecast" and (self.tune or several):
+            raise BankError("a forecaster is always trained, from one source at most. Give --sources 0 or 1.")
         if earlier and not gate_type(setup.gate).grows:
             raise BankError(f"--add cannot teach a {setup.gate} gate more. Use --replace with all the data.")
         if (usual := PARTS[setup.kind, setup.preset].expert) is None:
-            if self.expert or self.tune or self.steps or self.sources > 1 or self.parents is not None:
+            if self.expert or self.tune or self.steps or several or self.parents is not None:
                 raise BankError("a route bank has gates and no experts to choose or tune. Use --kind classify.")
             return None
         name = self.expert or (earlier.expert_type if earlier else None) or usual
         if expert_type(name).kind != setup.kind:
             raise BankError(f"a {name} expert is of no use in a {setup.kind} bank. Leave out --expert.")
-        if expert_type(name).lateral and (self.tune or self.sources > 1):
+        if expert_type(name).lateral and (self.tune or several):
             raise BankError("a column is always trained, and has parents in place of sources. Use --parents.")
         if self.parents is not None and not expert_type(name).lateral:
             raise BankError(f"a {name} expert is not a column, and has no parents. Add --expert column.")
@@ -101,6 +108,6 @@ class Request:
                 f"--add cannot teach {earlier.name!r} more: this type of expert needs the old examples too. "
                 f"Use --replace{same} with all the data, or learn the new examples as another task."
             )
-        if (self.steps or self.sources > 1) and not (expert_type(name).transfers or expert_type(name).lateral):
+        if (self.steps or several) and not (expert_type(name).transfers or expert_type(name).lateral):
             raise BankError(f"a {name} expert takes no training steps and has no source. Add --tune.")
         return name

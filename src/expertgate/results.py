@@ -1,7 +1,7 @@
 """What the library gives back. Shares and probabilities run from 0 to 1."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -21,7 +21,7 @@ class Answer:
     task: str
     label: str | None
     confidence: float
-    output: "Image | None" = None
+    output: "Image | tuple[Image, ...] | None" = None
     action: int | None = None
 
 
@@ -40,10 +40,24 @@ class Prediction:
     tasks: Mapping[str, float] = field(default_factory=dict, repr=False)
     also: tuple[Answer, ...] = ()
     error: str | None = None
-    output: "Image | None" = None
-    """In a restore bank, the restored picture."""
+    output: "Image | tuple[Image, ...] | None" = None
+    """In a restore bank, the restored picture. In a forecast bank, the next three frames."""
     action: int | None = None
     """In a play bank, the action for this frame, seen alone."""
+
+    def as_json(
+        self, kind: str, save: "Callable[[Image | tuple[Image, ...]], object]", also: bool
+    ) -> dict[str, object]:
+        """As the command line and the server give it. `save` gives what stands for an output."""
+        own = {"restore": "output", "forecast": "output", "play": "action"}.get(kind, "label")
+
+        def fields(answer: Prediction | Answer) -> dict[str, object]:
+            value = save(answer.output) if answer.output else getattr(answer, own)
+            return {"task": answer.task, own: value, "confidence": answer.confidence}
+
+        found = {"input": self.input, **fields(self), "tasks": dict(self.tasks)}
+        found |= {"error": self.error} if self.error else {}
+        return found | ({"also": [fields(other) for other in self.also]} if also else {})
 
 
 @dataclass(frozen=True)
@@ -68,7 +82,7 @@ class TaskInfo:
     expert: str | None
     accuracy: float | None
     gain: float | None
-    """In a restore bank: decibels of PSNR gained on held-back examples."""
+    """In a restore or forecast bank: decibels of PSNR gained over the (last) input, on held-back examples."""
     score: float | None
     """In a play bank: the mean score of the last episodes of training."""
     parents: tuple[str, ...]
@@ -128,8 +142,8 @@ class Scores:
     """How well pictures were answered. Only `unknown` counts those that were turned away: the rest force an answer.
 
     `accuracy` needs the right task and label; `oracle` is the accuracy with the task given. Only a classify bank has
-    them. A restore bank has the PSNR of its outputs, of those with the task given, and of the inputs, each from
-    the pooled error.
+    them. A restore or forecast bank has the PSNR and the mean absolute error (`l1`, out of 255) of its outputs, of
+    those with the task given, and of the inputs, each pooled. A forecast's input is its last frame, repeated.
     """
 
     pictures: int
@@ -140,6 +154,9 @@ class Scores:
     psnr: float | None
     oracle_psnr: float | None
     input_psnr: float | None
+    l1: float | None
+    oracle_l1: float | None
+    input_l1: float | None
 
 
 @dataclass(frozen=True)

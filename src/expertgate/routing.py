@@ -8,6 +8,9 @@ from torch import Tensor
 
 from expertgate.gates import Gate, Router
 
+LIVE_WINDOW = 8
+"""For games and live streams."""
+
 
 @dataclass(frozen=True)
 class Routes:

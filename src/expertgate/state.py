@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TypeAlias
 
 import safetensors.torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from expertgate.errors import DataError
 
@@ -19,6 +19,11 @@ def pack(state: State) -> bytes:
 
 def unpack(content: bytes) -> State:
     return safetensors.torch.load(content)
+
+
+def halved(network: nn.Module) -> dict[str, Tensor]:
+    """Its state, with the weights in half precision. Running statistics can be too small or too large for that."""
+    return {**network.state_dict(), **{name: weight.detach().half() for name, weight in network.named_parameters()}}
 
 
 def section(state: State, prefix: str) -> dict[str, Tensor]:

@@ -1,5 +1,6 @@
 """The commands that give a bank pictures to answer."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -24,51 +25,47 @@ from expertgate.results import Answer, Evaluation, Prediction, Scores
 from expertgate.store import MEMORY, Manifest, Store
 
 MOST_CONFUSIONS = 10
-_ANSWERS = {"classify": "label", "route": "label", "restore": "output", "play": "action"}
 
 Memory = Annotated[int, typer.Option(min=0, metavar="MB", help="The budget for loaded experts.")]
 
 
 def predict(
     bank: BankPath,
-    inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Pictures, or folders of them.")],
+    inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Pictures or clips, or folders of them.")],
     as_json: Json = False,
     task: Annotated[str | None, typer.Option(help="Skip the gates, and ask this task's expert.")] = None,
     always: Annotated[bool, typer.Option("--always", help="Answer even when no task fits.")] = False,
     threshold: Annotated[float | None, typer.Option(help="Also ask every expert whose gate is above this.")] = None,
     window: Annotated[int, typer.Option(metavar="N", help="Smooth the gates over N inputs that come in runs.")] = 1,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where restored pictures go.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where restored pictures and forecasts go.")] = None,
     memory: Memory = MEMORY,
     device: Device = None,
 ) -> None:
     """Answer pictures, with no task label. The exit status is 1 if any could not be read."""
     setup = Store(bank).read_existing().setup
-    restores = setup is not None and setup.kind == "restore"
-    if out and not restores:
-        raise DataError(f"--out is for restored pictures, and {bank} is not a restore bank. Leave it out.")
-    if restores and not out:
-        say("No restored picture is saved without --out DIR.")
-    left_out = {"also", *_ANSWERS.values()} - {_ANSWERS[setup.kind if setup else "route"]}
-    outputs, failed, unknown = Outputs(out, inputs) if out else None, False, 0
+    kind = setup.kind if setup else "route"
+    if out and kind not in ("restore", "forecast"):
+        raise DataError(f"--out is for restored pictures and forecasts, and {bank} makes neither. Leave it out.")
+    if not out and kind in ("restore", "forecast"):
+        say("No picture is saved without --out DIR.")
+    outputs, failed, unknown = Outputs(out, inputs), False, 0
     with open_bank(bank, device, memory=memory) as opened:
         for prediction in opened.stream(inputs, task=task, always=always, threshold=threshold, window=window):
-            if outputs and outputs.wrote(prediction.input):
+            if outputs.wrote(prediction.input):
                 continue
             failed |= prediction.error is not None
             unknown += prediction.task is None and prediction.error is None
-            answers: list[Prediction | Answer] = [prediction, *prediction.also]
-            files = [outputs.write(prediction.input, one.output) if outputs and one.output else None for one in answers]
+            save = partial(outputs.write, prediction.input)
             if as_json:
-                best, *also = (_fields(one, file, left_out) for one, file in zip(answers, files, strict=True))
-                show_json(best | ({} if threshold is None else {"also": also}))
+                show_json(prediction.as_json(kind, save, also=threshold is not None))
             elif prediction.error:
                 say(f"error: {prediction.input}: {prediction.error}")
             else:
-                show(f"{prediction.input}: {describe(prediction)}{''.join(f' -> {file}' for file in files if file)}")
+                outs = [prediction.output, *(other.output for other in prediction.also)]
+                files = "".join(f" -> {file}" for one in outs if one and (file := save(one)))
+                show(f"{prediction.input}: {describe(prediction)}{files}")
     if out and unknown:
-        say(
-            f"Nothing was written for {count(unknown, 'unknown picture')}. Use --always or --task to restore those too."
-        )
+        say(f"Nothing was written for {count(unknown, 'unknown input')}. Use --always or --task to answer those too.")
     raise typer.Exit(int(failed))
 
 
@@ -82,11 +79,6 @@ def describe(prediction: Prediction) -> str:
 
 def _name(task: str, label: str | None) -> str:
     return task if label is None else f"{task} / {label}"
-
-
-def _fields(answer: Prediction | Answer, file: str | None, left_out: set[str]) -> dict[str, object]:
-    fields = vars(answer) | {"output": file}
-    return {name: value for name, value in fields.items() if name not in left_out and (name, value) != ("error", None)}
 
 
 def evaluate(
@@ -125,11 +117,12 @@ def _show_evaluation(evaluation: Evaluation) -> None:
         quality = [percent(scores.accuracy), percent(scores.oracle)]
         if scores.psnr is not None:
             quality = [f"{value:.1f} dB" for value in (scores.input_psnr, scores.psnr, scores.oracle_psnr)]
+            quality += [f"{value:.2f}" for value in (scores.input_l1, scores.l1)]
         return [name, scores.pictures, percent(scores.routing), *quality, percent(scores.unknown)]
 
     rows = [*(row(name, scores) for name, scores in evaluation.tasks.items()), row("average", evaluation)]
-    quality = ["accuracy"] if evaluation.psnr is None else ["input", "output"]
-    show_table(["task", "pictures", "routing", *quality, "oracle", "unknown"], rows)
+    quality = ["accuracy", "oracle"] if evaluation.psnr is None else ["input", "output", "oracle", "input L1", "L1"]
+    show_table(["task", "pictures", "routing", *quality, "unknown"], rows)
     show()
     show(f"Expected calibration error: {evaluation.calibration_error:.3f}")
     misrouted = [

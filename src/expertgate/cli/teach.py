@@ -25,7 +25,10 @@ from expertgate.results import Learned, TaskInfo
 from expertgate.store import Store
 
 Data = Annotated[
-    str, typer.Argument(metavar="DATA", help="Class folders, a CSV of path and label, input/ and target/, or a game.")
+    str,
+    typer.Argument(
+        metavar="DATA", help="Class folders, a CSV of path and label, input/ and target/, clips, or a game."
+    ),
 ]
 
 
@@ -33,7 +36,7 @@ def learn(
     bank: BankPath,
     task: Annotated[str, typer.Argument(metavar="TASK", help="The task's name.")],
     data: Data,
-    kind: Annotated[str | None, typer.Option(help="classify (default), route, restore or play.")] = None,
+    kind: Annotated[str | None, typer.Option(help="classify (default), route, restore, forecast or play.")] = None,
     gate: Annotated[str | None, typer.Option(help="gaussian (default), autoencoder or detector.")] = None,
     encoder: Annotated[
         str | None, typer.Option(help="light, a timm model, a .safetensors file or NAME=FILE; @SIZE may follow.")
@@ -49,9 +52,9 @@ def learn(
     generalist: Annotated[bool, typer.Option("--generalist", help="Also add ImageNet's classifier as a task.")] = False,
     add: Annotated[bool, typer.Option("--add", help="Teach a known task more examples or classes.")] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Start a known task again.")] = False,
-    sources: Annotated[int, typer.Option(help="How many related experts a tuned one starts from.")] = 1,
+    sources: Annotated[int | None, typer.Option(help="How many related experts a trained one starts from (1).")] = None,
     steps: Annotated[
-        int | None, typer.Option(help="Training steps for a tuned expert or a column. By default, by its data.")
+        int | None, typer.Option(help="Training steps for an expert that trains. By default, by its data.")
     ] = None,
     parents: Annotated[
         str | None, typer.Option(metavar="all|N", help="The columns to read from: all, or the N most related (2).")
@@ -134,7 +137,7 @@ def merge(
 
 def _knowledge(task: TaskInfo) -> str:
     classes = f" in {count(len(task.classes), 'class', 'classes')}" if task.classes else ""
-    return count(task.examples, "picture") + classes
+    return count(task.examples, "frame" if task.kind in ("forecast", "play") else "picture") + classes
 
 
 def show_learned(learned: Learned) -> None:
@@ -142,11 +145,12 @@ def show_learned(learned: Learned) -> None:
     skipped = f"; {count(len(learned.skipped), 'file')} skipped" if learned.skipped else ""
     show(f"Learned '{task.name}' from {learned.origin}. It knows {_knowledge(task)}{skipped}.")
     measures = {"labelled right by its expert": task.accuracy, "routed to it": learned.routing}
-    found = [] if task.gain is None else [f"{task.gain:.1f} dB gained over the input"]
+    doing_nothing = "repeating the last frame" if task.kind == "forecast" else "the input"
+    found = [] if task.gain is None else [f"{task.gain:.1f} dB gained over {doing_nothing}"]
     if found := found + [f"{percent(share)} {measure}" for measure, share in measures.items() if share is not None]:
         show(f"On held-back examples: {', '.join(found)}.")
     if task.gain is not None and task.gain < 0:
-        show("Its expert makes pictures worse. Give it more pairs or more --steps, with --replace.")
+        show(f"Its expert is worse than {doing_nothing}. Give it more data or more --steps, with --replace.")
     if task.score is not None:
         show(f"Its last episodes of training scored {task.score:.1f} on average.")
     if task.parents:

@@ -26,7 +26,7 @@ class Encoded:
     features: Tensor
     """(pictures, features), float32."""
     pixels: Tensor
-    """(pictures, 3, size, size), uint8. A `restore` expert is given one picture at a time, at its own size."""
+    """(pictures, 3, size, size), uint8. `restore` and `forecast` get one input at a time, at its own size."""
     trunk: Tensor
     """(pictures, tokens, channels): the input of a vision transformer's last blocks. Empty unless it was asked for."""
 

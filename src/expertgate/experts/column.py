@@ -44,8 +44,7 @@ class ColumnExpert(Expert):
     @classmethod
     def fit(cls, lesson: Lesson, previous: State | None) -> Fit:
         held_back, rest = lesson.validation
-        with torch.no_grad():
-            judged = calibrate(_trained(lesson, rest)(lesson.features[held_back], OWN), lesson.labels[held_back])
+        judged = calibrate(_trained(lesson, rest)(lesson.features[held_back], OWN).detach(), lesson.labels[held_back])
         net = _trained(lesson, torch.arange(len(lesson.labels)))
         return Fit(own_state(net, len(lesson.classes)) | {"scale": judged.scale}, judged.accuracy)
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from expertgate.progressive import ProgressiveNet
-from expertgate.state import State, section
+from expertgate.state import State, halved, section
 from expertgate.training import seeded
 
 OWN = "own"
@@ -41,9 +41,7 @@ def load(make: MakeColumn, state: State, device: torch.device) -> ProgressiveNet
 
 
 def own_state(net: ProgressiveNet, outputs: int) -> dict[str, Tensor]:
-    network = net[OWN].network
-    # Running statistics can be too small for half precision.
-    state = {**network.state_dict(), **{name: weight.half() for name, weight in network.named_parameters()}}
+    state = halved(net[OWN].network)
     return {"outputs": torch.tensor(outputs), **{f"column.{name}": tensor for name, tensor in state.items()}}
 
 

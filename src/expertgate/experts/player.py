@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate, smooth_l1_loss
 
-from expertgate.devices import has_fast_bfloat16
+from expertgate.devices import training_precision
 from expertgate.encoders import Encoded, Encoder
 from expertgate.experts.columns import OWN, grow, load, own_state
 from expertgate.experts.protocol import Expert, Fit
@@ -94,7 +94,7 @@ def _learn_values(net: ProgressiveNet, replay: Replay, lesson: Lesson, updates: 
     else:
         saved = {}
     lagging, saved_at = deepcopy(net).requires_grad_(False), monotonic()
-    fast = torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bfloat16(device), cache_enabled=False)
+    fast = training_precision(device)
     discounts = DISCOUNT ** torch.arange(AHEAD + 1)
 
     def loss(_: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ class Fit:
     instead: str | None = None
     """The type of expert that `state` is for, if this one found that another does better."""
     gain: float | None = None
-    """For `restore`: the decibels of PSNR gained over the input, on held-back examples."""
+    """For `restore` and `forecast`: the decibels of PSNR gained over the (last) input, on held-back examples."""
     score: float | None = None
     """For `play`: the mean score of the last episodes of training."""
     frames: Tensor | None = None
@@ -54,4 +54,4 @@ class Expert(Protocol):
         raise BankError(f"{cls.__name__} does not say how to merge. Give it a merge method, or keep both tasks.")
 
     def predict(self, batch: Encoded) -> Tensor:
-        """Probabilities (pictures, classes); pictures for `restore`, actions for `play`. Rows are independent."""
+        """Probabilities (pictures, classes); or pictures, frames or actions, by kind. Rows are independent."""

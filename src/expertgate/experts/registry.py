@@ -4,6 +4,7 @@ from importlib.metadata import entry_points
 
 from expertgate.errors import BankError
 from expertgate.experts.column import ColumnExpert
+from expertgate.experts.forecaster import Forecaster, PublishedForecaster
 from expertgate.experts.generalist import ImageNetExpert
 from expertgate.experts.linear import LinearExpert
 from expertgate.experts.player import Player
@@ -19,6 +20,8 @@ _BUILT_IN: dict[str, type[Expert]] = {
     "imagenet": ImageNetExpert,
     "column": ColumnExpert,
     "restorer": Restorer,
+    "forecaster": Forecaster,
+    "dfn": PublishedForecaster,
     "player": Player,
 }
 _registered: dict[str, type[Expert]] = {}

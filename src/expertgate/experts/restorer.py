@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from expertgate.crops import in_tiles
-from expertgate.devices import has_fast_bfloat16
+from expertgate.devices import training_precision
 from expertgate.encoders import Encoded, Encoder
 from expertgate.experts.columns import OWN, grow, load, own_state
 from expertgate.experts.protocol import Expert, Fit
@@ -89,7 +89,7 @@ def fit_column(net: ProgressiveNet, column: str, lesson: Lesson, rows: Tensor, r
 
     def loss(some: Tensor) -> Tensor:
         given, wanted = lesson.crops[some].to(device).split(3, dim=1)
-        with torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bfloat16(device)):
+        with training_precision(device):
             return nn.functional.mse_loss(_restore(net, column, given) / 64, wanted / 64)
 
     # Where every target is its input, a new column is perfect already.

@@ -1,6 +1,6 @@
 """Gymnasium environments as streams of frames. Gymnasium itself is imported only when a game starts."""
 
-from expertgate.games.environment import Game, Running, extra
+from expertgate.games.environment import Game, Running
 from expertgate.games.replay import HISTORY, Replay
 
-__all__ = ["HISTORY", "Game", "Replay", "Running", "extra"]
+__all__ = ["HISTORY", "Game", "Replay", "Running"]

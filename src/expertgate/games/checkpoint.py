@@ -4,7 +4,7 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
-from expertgate.games.environment import extra
+from expertgate.extras import require
 from expertgate.state import State, pack, unpack
 
 
@@ -12,7 +12,9 @@ class Checkpoint:
     def __init__(self, *settings: object) -> None:
         """Only a run with the same `settings` finds it."""
         name = hashlib.sha256(repr(settings).encode()).hexdigest()
-        self._file: Path = extra("platformdirs").user_cache_path("expertgate") / "unfinished" / f"{name}.safetensors"
+        self._file: Path = (
+            require("platformdirs", "play").user_cache_path("expertgate") / "unfinished" / f"{name}.safetensors"
+        )
 
     def load(self) -> State:
         return unpack(self._file.read_bytes()) if self._file.exists() else {}

@@ -11,13 +11,8 @@ import numpy as np
 import torch
 
 from expertgate.errors import DataError
+from expertgate.extras import require
 from expertgate.inputs import load_picture
-
-
-def extra(module: str) -> Any:
-    if find_spec(module) is None:
-        raise DataError(f"games need {module}, which is not installed. In the clone, run: pip install '.[play]'")
-    return import_module(module)
 
 
 @dataclass(frozen=True)
@@ -40,7 +35,7 @@ class Game:
         return self.source if isinstance(self.source, str) else getattr(self.source, "__name__", "the game")
 
     def make(self) -> Any:
-        gymnasium = extra("gymnasium")
+        gymnasium = require("gymnasium", "play")
         if find_spec("ale_py"):
             ale = import_module("ale_py")  # This registers the Atari games.
             ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)

@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image
 
 from expertgate.errors import DataError
-from expertgate.games.environment import extra
+from expertgate.extras import require
 
 RATE = 15  # An Atari game's own pace, at four frames a step.
 LEAST_SIDE = 320
@@ -16,7 +16,7 @@ _CODECS = {".mp4": "libx264", ".mov": "libx264", ".mkv": "libx264", ".webm": "li
 
 @contextmanager
 def recording(file: Path) -> Iterator[Callable[[Image.Image], None]]:
-    av = extra("av")
+    av = require("av", "play")
     if file.suffix.lower() not in _CODECS:
         raise DataError(f"cannot record to {file}. End its name with one of: {', '.join(_CODECS)}.")
     if file.exists() or not file.parent.is_dir():

@@ -13,6 +13,7 @@ from expertgate.inputs.items import Examples
 from expertgate.inputs.labels import label_name
 from expertgate.inputs.names import printable
 from expertgate.inputs.tables import TABLE_SUFFIXES, read_table
+from expertgate.inputs.video import has_video_suffix
 from expertgate.inputs.walking import is_folder
 
 _NO_PICTURES = "the data holds no pictures. Give at least one."
@@ -46,6 +47,8 @@ def _read_path(path: str, *, labelled: bool, split: Split) -> Examples:
         return read_folder(path, labelled=labelled, split=split)
     if not os.path.exists(path):  # noqa: PTH110 (`Path.exists` takes "" for the current folder)
         raise DataError(f"{printable(path) or repr(path)} does not exist. Check the path.")
+    if has_video_suffix(path):
+        raise DataError(f"{printable(path)} is a video. Add --kind forecast, or save its frames as pictures.")
     if not path.lower().endswith(TABLE_SUFFIXES) or not os.path.isfile(path):  # noqa: PTH113
         raise DataError(
             f"{printable(path)} is neither a folder nor a CSV file. Give a folder of pictures (unpack an archive "

@@ -27,6 +27,15 @@ class Item:
         return load_picture(self.picture() if callable(self.picture) else self.picture, size)
 
 
+@dataclass(frozen=True)
+class Frames:
+    """A few frames in a row, the oldest first, not yet decoded. `load` raises `PictureError`."""
+
+    name: str
+    load: Callable[[], Iterable[Image.Image]]
+    label: None = None
+
+
 def file_item(path: str, label: str | None = None) -> Item:
     return Item(printable(path), path, label)
 

@@ -39,7 +39,7 @@ _SUFFIXES = (
 _TOO_LARGE = f"the picture has more than {MAX_PIXELS // 10**6} megapixels. Scale it down."
 
 # A JPEG decoded at twice the size needed, and then resized, is within a grey level or so of the full decode.
-_DRAFT_MARGIN = 2
+DRAFT_MARGIN = 2
 
 # Pillow reads a caller's image from its file on first use, and one image may be given to several threads.
 _CALLERS_IMAGES = threading.Lock()
@@ -73,7 +73,25 @@ def load_picture(picture: Picture, size: int | None = None) -> Image.Image:
         raise PictureError("the picture is cut off or damaged. Copy or export it again.") from error
     if 0 in image.size:
         raise PictureError("the picture has no pixels.")
-    return image.copy() if size is None else image.resize((size, size), Image.Resampling.BICUBIC)
+    return image.copy() if size is None else squeeze(image, size)
+
+
+def squeeze(image: Image.Image, size: int) -> Image.Image:
+    return image.resize((size, size), Image.Resampling.BICUBIC)
+
+
+def check_pixels(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise PictureError(_TOO_LARGE)
+
+
+def is_picture_file(content: bytes) -> bool:
+    """By its header alone. One that is too large to open is a picture still."""
+    try:
+        Image.open(io.BytesIO(content), formats=_FORMATS)
+    except Exception as error:  # As in `load_picture`, which will name the cause.
+        return not isinstance(error, UnidentifiedImageError)
+    return True
 
 
 def has_picture_suffix(name: str) -> bool:
@@ -83,7 +101,7 @@ def has_picture_suffix(name: str) -> bool:
 
 def _read(picture: object, size: int | None) -> Image.Image:
     if isinstance(picture, str | os.PathLike):
-        with _open(os.fsdecode(picture)) as file:
+        with open_file(os.fsdecode(picture)) as file:
             return _decode(file, size)
     if isinstance(picture, bytes | bytearray | memoryview):
         return _decode(io.BytesIO(picture), size)
@@ -97,7 +115,7 @@ def _read(picture: object, size: int | None) -> Image.Image:
     )
 
 
-def _open(path: str) -> IO[bytes]:
+def open_file(path: str) -> IO[bytes]:
     try:
         mode = os.stat(path).st_mode  # noqa: PTH116 (`Path` takes "" for the current folder)
         if stat.S_ISDIR(mode):
@@ -125,11 +143,10 @@ def _decode(file: IO[bytes], size: int | None) -> Image.Image:
     if not file.read(1):
         raise PictureError("the file is empty. Copy or export it again.")
     image = Image.open(file, formats=_FORMATS)
-    if image.width * image.height > MAX_PIXELS:
-        raise PictureError(_TOO_LARGE)
+    check_pixels(*image.size)
     # For HEIC, `draft` would swap the picture for its embedded thumbnail.
     if size is not None and image.format in ("JPEG", "MPO"):
-        image.draft(None, (size * _DRAFT_MARGIN, size * _DRAFT_MARGIN))
+        image.draft(None, (size * DRAFT_MARGIN, size * DRAFT_MARGIN))
     deep_colour = image.format in ("PNG", "TIFF") and _raw_mode(image.tile[0]).startswith("RGB;16")
     _turn_upright(image)
     if deep_colour and np.asarray(image).max() < 2**6:

@@ -17,7 +17,7 @@ GENERALIST = "generalist"
 MAX_NAME = 200
 MAX_SIZE = 1024
 
-Kind = Literal["classify", "route", "restore", "play"]
+Kind = Literal["classify", "route", "restore", "forecast", "play"]
 Sha256 = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 
 

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import affine_grid, grid_sample
 
-from expertgate.devices import has_fast_bfloat16
+from expertgate.devices import training_precision
 from expertgate.encoders import Encoder
-from expertgate.state import State
+from expertgate.state import State, halved
 from expertgate.tuning.body import Body
 
 LEAST_CROP = 0.75
@@ -34,7 +34,7 @@ class WholeNetwork(Body):
         shift = (1 - scale) * (2 * torch.rand(len(inputs), 2, generator=random) - 1)
         grid = affine_grid(torch.cat([scale.diag_embed(), shift[..., None]], dim=2), list(inputs.shape), False)
         crops = grid_sample(inputs.float(), grid, padding_mode="border", align_corners=False)
-        with torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bfloat16(self.encoder.device)):
+        with training_precision(self.encoder.device):
             return self.forward(crops)
 
     def rates(self) -> list[tuple[Tensor, float]]:
@@ -42,6 +42,4 @@ class WholeNetwork(Body):
         return [(weight, self.rate * float(weight.detach().square().mean().sqrt())) for weight in self.parameters()]
 
     def state(self) -> dict[str, Tensor]:
-        # Running statistics can be too small or too large for half precision.
-        halves = {name: weight.detach().half() for name, weight in self.network.named_parameters()}
-        return {**self.network.state_dict(), **halves}
+        return halved(self.network)

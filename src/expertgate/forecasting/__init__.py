@@ -1,0 +1,6 @@
+"""A Dynamic Filter Network (De Brabandere and others, 2016) that takes three frames to the next three."""
+
+from expertgate.forecasting.filtering import filter_locally
+from expertgate.forecasting.network import SIZE, DynamicFilterNetwork
+
+__all__ = ["SIZE", "DynamicFilterNetwork", "filter_locally"]

@@ -1,0 +1,108 @@
+"""A recurrent encoder and decoder that gives every pixel of every future frame a filter and a bias."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import interpolate, leaky_relu, relu, softplus
+
+from expertgate.forecasting.filtering import filter_locally
+from expertgate.forecasting.motion import blur, flow, places, warp
+
+SIZE = 64
+REACH = 5  # The filters are 11 x 11.
+AHEAD = 3
+FULL, HALF, QUARTER = 16, 32, 64  # The channels at each size.
+
+
+class Forecast(NamedTuple):
+    frames: Tensor
+    """(clips, 3, channels, 64, 64)"""
+    staying: Tensor
+    """(clips, 3, 1, 64, 64): the weight of each filter's centre."""
+
+
+class DynamicFilterNetwork(nn.Module):
+    """If `guided`, it is also shown the measured motion, and its filters start as the shift which continues that.
+
+    A few hundred frames cannot teach a network to measure motion, but they can teach it when to trust a measurement.
+    """
+
+    def __init__(self, guided: bool) -> None:
+        super().__init__()
+        self.guided = guided
+        self.to_full, self.to_half, self.to_quarter = _layer(8, FULL), _layer(FULL, HALF, 2), _layer(HALF, QUARTER, 2)
+        self.remember = nn.Conv2d(2 * QUARTER, 2 * QUARTER, 3, padding=1)
+        self.context = nn.Sequential(_layer(QUARTER, QUARTER, dilation=2), _layer(QUARTER, QUARTER, dilation=4))
+        self.advance = _layer(QUARTER, QUARTER)
+        self.from_quarter, self.from_half = _layer(QUARTER + HALF, HALF), nn.ConvTranspose2d(HALF, FULL, 2, 2)
+        self.skip, self.last = nn.Conv2d(2 * FULL, FULL, 1), _layer(FULL + 4, FULL)
+        self.to_logits = nn.Parameter(torch.zeros((2 * REACH + 1) ** 2, FULL))
+        self.to_controls = nn.Conv2d(FULL, 7, 1)
+        for weight in self.to_controls.parameters():
+            nn.init.zeros_(weight)
+        self.to(memory_format=torch.channels_last)
+
+    def forward(self, given: Tensor) -> Forecast:
+        """`given` is (clips, 3, channels, 64, 64), from 0 to 1, the oldest frame first. All channels share a filter."""
+        with torch.autocast(given.device.type, enabled=False):
+            grey = given.mean(dim=2, keepdim=True)
+            earlier, later = grey[:, :-1].flatten(0, 1), grey[:, 1:].flatten(0, 1)
+            motion = flow(earlier, later) if self.guided else torch.zeros_like(places(later))
+            cues = [3 * (later - 0.45), _cues(later, earlier, motion), _soft(30 * (later - warp(earlier, motion)))]
+        full = self.to_full(_joined(*cues, places(later)))
+        half = self.to_half(full)
+        full, half, quarter, motion = (x.unflatten(0, (-1, 2)) for x in (full, half, self.to_quarter(half), motion))
+        memory = torch.zeros_like(quarter[:, 0])
+        for seen in quarter.unbind(1):
+            update, candidate = self.remember(_joined(seen, memory)).chunk(2, dim=1)
+            memory = torch.lerp(memory, candidate, update.sigmoid())
+        memory, skipped = memory + self.context(memory), self.skip(_joined(*full.unbind(1)))
+
+        frames, staying = [], []
+        for step in range(1, AHEAD + 1):
+            memory = memory + self.advance(memory) / 2
+            x = self.from_half(self.from_quarter(_joined(interpolate(memory, scale_factor=2), half[:, 1])))
+            with torch.autocast(given.device.type, enabled=False):
+                hints = _cues(warp(grey[:, -1], step * motion[:, 1]), grey[:, -1], step * motion[:, 1])
+            x = self.last(_joined(leaky_relu(x + skipped, 0.1), hints.to(x.dtype)))
+            controls = self.to_controls(x).float().contiguous()
+            with torch.autocast(given.device.type, enabled=False):
+                filters = self._filters(x.float(), controls, step * motion, step)
+                frames.append(filter_locally(given[:, -1], filters) + 0.1 * controls[:, 6:])
+            staying.append(filters[:, filters.shape[1] // 2, None].detach())
+        return Forecast(torch.stack(frames, dim=1), torch.stack(staying, dim=1))
+
+    def _filters(self, x: Tensor, controls: Tensor, motion: Tensor, step: int) -> Tensor:
+        """softmax(W x + log tent(tap - shift)). At its narrowest the tent is bilinear interpolation."""
+        taps = torch.arange(-REACH, REACH + 1, device=x.device)[:, None, None]
+        shift = (0.7 + controls[:, :1]) * motion[:, 1] + controls[:, 1:2] * motion[:, 0] + step * controls[:, 2:4] / 2
+        width = 1 + softplus(4 * controls[:, 4:6] - 2)
+        tents = (relu(1 - (taps - shift.clamp(-REACH, REACH)[:, :, None]).abs() / width[:, :, None]) + 3e-4).log()
+        if not self.guided:
+            tents = -(1.5 * taps**2).clamp(max=6).expand_as(tents)  # It starts near repeating the last frame.
+        # One product gives W x, and adds each tap's row and column of the tents.
+        eye = torch.eye(len(taps), device=x.device)
+        weights = torch.cat([self.to_logits, eye.repeat(len(eye), 1), eye.repeat_interleave(len(eye), dim=0)], dim=1)
+        logits = torch.bmm(weights.expand(len(x), -1, -1), torch.cat([x, tents.flatten(1, 2)], dim=1).flatten(2))
+        return logits.view(len(x), -1, *x.shape[2:]).softmax(dim=1)
+
+
+def _layer(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.Module:
+    convolution = nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation)
+    nn.init.kaiming_normal_(convolution.weight, a=0.1)
+    return nn.Sequential(convolution, nn.LeakyReLU(0.1))
+
+
+def _cues(frames: Tensor, earlier: Tensor, motion: Tensor) -> Tensor:
+    """The change, the fine detail and the motion."""
+    return _soft(torch.cat([30 * (frames - earlier), 30 * (frames - blur(frames, 3)), 4 * motion], dim=1))
+
+
+def _soft(x: Tensor) -> Tensor:
+    """Like x near 0 and like log x far from it, so that slow scenes and fast ones are both in range."""
+    return x.abs().log1p().copysign(x) / 2
+
+
+def _joined(*maps: Tensor) -> Tensor:
+    return torch.cat(maps, dim=1).contiguous(memory_format=torch.channels_last)

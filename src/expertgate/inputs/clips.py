@@ -1,0 +1,185 @@
+"""Clips: folders of frames, video files, and frames in memory."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from natsort import natsorted, ns
+from PIL import Image
+
+from expertgate.errors import DataError, PictureError
+from expertgate.inputs.arrays import is_array, is_batch
+from expertgate.inputs.finding import is_single, single_item
+from expertgate.inputs.folders import Split, choose_split
+from expertgate.inputs.items import Frames, Item
+from expertgate.inputs.names import printable
+from expertgate.inputs.pictures import has_picture_suffix, is_picture_file, squeeze
+from expertgate.inputs.video import has_video_suffix, video_frames
+from expertgate.inputs.walking import is_folder, list_folder
+
+GIVEN = FORECAST = 3
+"""Three frames in, and the next three out."""
+MAX_FRAMES = 2_000_000
+
+
+@dataclass(frozen=True)
+class Clip:
+    name: str
+    source: str | bytes | Iterable[Item] | PictureError
+    """A video file or its bytes, the frames, or why there are none."""
+
+    def frames(self, least: int, size: int | None = None) -> Iterator[Image.Image]:
+        """Every frame; with `size`, squeezed to that square. Raises `PictureError`, at the end if they are too few."""
+        found = 0
+        for found, frame in enumerate(_of_one_size(self.read(size)), start=1):
+            if found > MAX_FRAMES:
+                raise PictureError(f"the clip has more than {MAX_FRAMES:,} frames. Cut it into shorter ones.")
+            yield frame if size is None else squeeze(frame, size)
+        if found < least:
+            raise PictureError(f"a clip needs {least} frames, and this has {found}. Give a longer video or folder.")
+
+    def last(self) -> Sequence[Image.Image]:
+        """The frames that a forecast starts from. A long clip costs no more than a short one."""
+        if isinstance(self.source, Iterable) and not isinstance(self.source, str | bytes):
+            return list(Clip(self.name, deque(self.source, GIVEN)).frames(GIVEN))
+        ending = deque(_of_one_size(self.read(ending=True)), GIVEN)
+        return ending if len(ending) == GIVEN else deque(self.frames(GIVEN), GIVEN)
+
+    def windows(self, length: int) -> Iterator[Frames]:
+        """Every run of `length` frames, each as soon as its last frame has come. A fault ends the clip."""
+        recent = deque[Image.Image](maxlen=length)
+        try:
+            for number, frame in enumerate(self.frames(length)):
+                recent.append(frame)
+                if len(recent) == length:
+                    yield Frames(f"{self.name}, frame {number}", tuple(recent).__iter__)
+        except PictureError as error:
+            yield Frames(self.name, Clip(self.name, error).last)
+
+    def read(self, size: int | None = None, *, ending: bool = False) -> Iterator[tuple[str, Image.Image]]:
+        """Each frame and its name, unchecked."""
+        if isinstance(self.source, PictureError):
+            raise self.source
+        if isinstance(self.source, str | bytes):
+            yield from (("a frame", frame) for frame in video_frames(self.source, size, ending=ending))
+            return
+        for item in self.source:
+            try:
+                yield item.name, item.load()
+            except PictureError as error:
+                raise PictureError(f"{item.name}: {error}") from error
+
+
+@dataclass(frozen=True)
+class Clips:
+    """Clips to learn from or evaluate on."""
+
+    origin: str
+    clips: Sequence[Clip]
+
+
+def read_clips(data: object, labels: object, *, split: Split) -> Clips:
+    """Understand `data`, without decoding it. Raises `DataError`."""
+    if labels is not None:
+        raise DataError("clips need no labels: their later frames are the answer. Leave out labels.")
+    if not isinstance(data, str | os.PathLike):
+        return Clips("clips in memory", list(find_clips(data)))
+    path = os.fsdecode(data)
+    path = choose_split(path, split) if is_folder(path) else path
+    return Clips(printable(path), list(find_clips(path)))
+
+
+def find_clips(inputs: object) -> Iterator[Clip]:
+    """The clips in `inputs`, lazily and in order. What cannot be read becomes a clip that fails to load."""
+    return _find(inputs, count())
+
+
+def is_one_clip(inputs: Any) -> bool:
+    if isinstance(inputs, str | os.PathLike) and is_folder(path := os.fsdecode(inputs)):
+        return all(clip.name == printable(path) for clip in _in_folder(path))
+    return _are_frames(inputs) or (not is_array(inputs) and is_single(inputs)) or _is_frame(inputs)
+
+
+def live_windows(frames: Any) -> Iterator[Frames]:
+    """From one clip or an endless iterator of pictures: the last three frames, each time that a new one comes."""
+    if isinstance(frames, Iterator):
+        items = (single_item(frame, number) for number, frame in enumerate(frames))
+        recent = deque[Item](maxlen=GIVEN)
+        for item in items:
+            # A camera may fill one array again and again, so each frame is copied at once.
+            recent.append(_decoded(item))
+            if len(recent) == GIVEN:
+                yield Frames(item.name, Clip(item.name, tuple(recent)).last)
+    else:
+        for clip in find_clips(frames):
+            yield from clip.windows(GIVEN)
+
+
+def _decoded(item: Item) -> Item:
+    try:
+        return Item(item.name, item.load())
+    except PictureError:
+        return item  # It fails again in its turn.
+
+
+def _of_one_size(frames: Iterable[tuple[str, Image.Image]]) -> Iterator[Image.Image]:
+    first = None
+    for name, frame in frames:
+        if frame.size != (first := first or frame.size):
+            sizes = "{} x {}, but the frames before it are {} x {}".format(*frame.size, *first)
+            raise PictureError(f"{name} is {sizes}. Give a clip frames of one size.")
+        yield frame
+
+
+def _find(inputs: Any, positions: Iterator[int]) -> Iterator[Clip]:
+    if isinstance(inputs, str | os.PathLike) and is_folder(path := os.fsdecode(inputs)):
+        clips = _in_folder(path)
+        yield next(clips, None) or Clip(printable(path), PictureError("the folder holds no clips. Check the path."))
+        yield from clips
+    elif _are_frames(inputs) or _is_frame(inputs):
+        frames = [single_item(frame, at) for at, frame in enumerate(inputs if _are_frames(inputs) else [inputs])]
+        yield Clip(f"#{next(positions)}" if frames[-1].name.startswith("#") else frames[-1].name, frames)
+    elif isinstance(inputs, str | os.PathLike):
+        yield Clip(printable(os.fsdecode(inputs)), os.fsdecode(inputs))
+    elif isinstance(inputs, bytes | bytearray | memoryview):
+        yield Clip(f"#{next(positions)}", bytes(inputs))
+    elif is_array(inputs) or not is_single(inputs):
+        for part in inputs:
+            yield from _find(part, positions)
+    else:
+        cause = f"{type(inputs).__name__} is not a clip. Give a video file, a folder of frames or a list of pictures."
+        yield Clip(f"#{next(positions)}", PictureError(cause))
+
+
+def _in_folder(folder: str) -> Iterator[Clip]:
+    try:
+        entries = natsorted(list_folder(folder), key=lambda entry: Path(entry[0]).name, alg=ns.IGNORECASE)
+    except OSError as error:
+        yield Clip(printable(folder), PictureError(f"the folder cannot be read: {error.strerror}."))
+        return
+    if frames := [path for path, is_subfolder in entries if not is_subfolder and has_picture_suffix(path)]:
+        yield Clip(printable(folder), list(map(partial(single_item, position=0), frames)))
+    for path, is_subfolder in entries:
+        if is_subfolder:
+            yield from _in_folder(path)
+        elif has_video_suffix(path):
+            yield Clip(printable(path), path)
+
+
+def _are_frames(value: Any) -> bool:
+    if is_array(value):
+        return is_batch(value) and len(value) > 0
+    return isinstance(value, Sequence) and not is_single(value) and len(value) > 0 and all(map(_is_frame, value))
+
+
+def _is_frame(value: Any) -> bool:
+    if isinstance(value, str | os.PathLike):
+        return has_picture_suffix(path := os.fsdecode(value)) and not is_folder(path)
+    if isinstance(value, bytes | bytearray | memoryview):
+        return is_picture_file(bytes(value))
+    return isinstance(value, Image.Image) or (is_array(value) and value.ndim <= 3 and not is_batch(value))

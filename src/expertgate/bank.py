@@ -152,9 +152,12 @@ class Bank:
         seeds, most = range(seed, seed + episodes), MOST_STEPS if steps is None else steps
         return play(self._loader.snapshot(), Game.of(game), seeds, most, watch, self._progress)
 
-    def evaluate(self, data: Mapping[str, object]) -> Evaluation:
-        """Answer each task's test data with no task label, and score the answers."""
-        return evaluate(self._loader, data, self._progress)
+    def evaluate(self, data: Mapping[str, object], *, details: bool = False) -> Evaluation:
+        """Answer each task's test data with no task label, and score the answers.
+
+        `details` also gathers what `expertgate.report` shows, such as relatedness and the worst mistakes.
+        """
+        return evaluate(self._loader, data, self._progress, details)
 
     def related(
         self, data: object, labels: Iterable[object] | None = None, *, generalist: bool = False

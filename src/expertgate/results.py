@@ -171,6 +171,46 @@ class Confusion:
 
 
 @dataclass(frozen=True)
+class Bin:
+    """The answers of about one confidence: their mean confidence, and the share of them that were right."""
+
+    pictures: int
+    confidence: float
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """An input of `task` (and `label`) that was answered wrongly or, where answers are pictures, poorly."""
+
+    input: str
+    task: str
+    label: str | None
+    as_task: str
+    as_label: str | None
+    confidence: float
+    known: bool
+    """False if `predict` would have turned it away."""
+    psnr: float | None
+    thumbnails: "tuple[Image, ...]" = field(repr=False)
+    """The input and, where answers are pictures, the output and the target. Of several frames, the last."""
+
+
+@dataclass(frozen=True)
+class Details:
+    """What a report shows beyond the scores."""
+
+    classes: Mapping[str, Mapping[str, int]]
+    """`classes[task][label]` counts pictures."""
+    calibration: tuple[Bin, ...]
+    """From the least confident up, with every task weighing the same."""
+    relatedness: Mapping[str, Mapping[str, float]]
+    """`relatedness[task][other]`: of a sample of the task's test inputs, to each task of the bank."""
+    mistakes: tuple[Mistake, ...]
+    """The most confident wrong answers, or the outputs furthest from their targets, starting with the worst."""
+
+
+@dataclass(frozen=True)
 class Evaluation(Scores):
     """Scores averaged over `tasks`. `routed[true][chosen]` counts pictures; `confusions` starts with the commonest."""
 
@@ -179,3 +219,5 @@ class Evaluation(Scores):
     routed: Mapping[str, Mapping[str, int]] = field(repr=False)
     confusions: tuple[Confusion, ...] = field(repr=False)
     skipped: tuple[Skipped, ...] = field(repr=False)
+    details: Details | None = field(default=None, repr=False)
+    """Only if they were asked for."""

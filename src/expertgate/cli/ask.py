@@ -98,7 +98,7 @@ def evaluate(
         evaluation = opened.evaluate(data)
     say_skipped(evaluation.skipped)
     if as_json:
-        show_json(evaluation)
+        show_json({name: value for name, value in vars(evaluation).items() if name != "details"})
     else:
         _show_evaluation(evaluation)
 

@@ -3,20 +3,38 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sized
+from contextlib import suppress
+from functools import partial
 from itertools import count
 from numbers import Number
 from typing import Any
 
+from PIL import Image
+
+from expertgate.errors import DataError
 from expertgate.inputs.arrays import is_array, is_batch
-from expertgate.inputs.datasets import dataset_item, is_dataset
+from expertgate.inputs.datasets import (
+    Columns,
+    dataset_item,
+    example_picture,
+    has_splits,
+    is_dataset,
+    is_hugging_face,
+    is_stream,
+    picture_key,
+    rows_of,
+)
 from expertgate.inputs.items import Item, file_item, unreadable_item
 from expertgate.inputs.walking import is_folder, walk
+
+_IN_A_COLUMN = (Image.Image, str, bytes, dict)
 
 
 def find_inputs(inputs: object) -> Iterator[Item]:
     """The items in a picture, a folder, a batch, a data set or any iterable of those, lazily and in order.
 
-    Nothing is refused here: what cannot be read becomes an item that fails to load, so the rest are still answered.
+    What cannot be read becomes an item that fails to load, so the rest are still answered. Only a data set whose
+    pictures cannot be found at all raises `DataError`.
     """
     return _find(inputs, count())
 
@@ -27,7 +45,9 @@ def is_single(inputs: object) -> bool:
         return not is_folder(os.fsdecode(inputs))
     if is_array(inputs):
         return not is_batch(inputs)
-    if isinstance(inputs, bytes | bytearray | memoryview | Mapping | io.IOBase):
+    if isinstance(inputs, Mapping):
+        return not has_splits(inputs) and _batch_in(inputs) is None
+    if isinstance(inputs, bytes | bytearray | memoryview | io.IOBase):
         return True
     return not (isinstance(inputs, Iterable) or is_dataset(inputs))
 
@@ -40,8 +60,12 @@ def count_inputs(inputs: Any) -> int | None:
         return count_inputs(inputs[0])
     if isinstance(inputs, str | os.PathLike):
         return sum(1 for _ in find_inputs(inputs))
-    if is_array(inputs) or is_dataset(inputs):
+    if is_stream(inputs):
+        return None
+    if is_array(inputs) or is_dataset(inputs) or is_hugging_face(inputs):
         return len(inputs)
+    if isinstance(inputs, Mapping):
+        return count_inputs([*inputs.values()] if has_splits(inputs) else _batch_in(inputs))
     # A DataLoader has a length, but going through it would decode every picture.
     if isinstance(inputs, Iterator) or not isinstance(inputs, Sized) or hasattr(inputs, "dataset"):
         return None
@@ -56,7 +80,7 @@ def count_inputs(inputs: Any) -> int | None:
 def single_item(picture: Any, position: int, label: str | None = None) -> Item:
     if isinstance(picture, str | os.PathLike):
         return file_item(os.fsdecode(picture), label)
-    return Item(f"#{position}", picture, label)
+    return Item(f"#{position}", partial(example_picture, picture) if isinstance(picture, Mapping) else picture, label)
 
 
 def _find(inputs: Any, positions: Iterator[int]) -> Iterator[Item]:
@@ -68,6 +92,16 @@ def _find(inputs: Any, positions: Iterator[int]) -> Iterator[Item]:
         for item in _walk_or_fail(os.fsdecode(inputs)):
             next(positions)
             yield item
+    elif has_splits(inputs):
+        for split, part in inputs.items():
+            yield from (Item(f"{split}#{at}", picture) for at, picture in enumerate(Columns(part).pictures()))
+    elif isinstance(inputs, Mapping):
+        yield from _find(_batch_in(inputs), positions)
+    elif is_hugging_face(inputs):
+        yield from (Item(f"#{next(positions)}", picture) for picture in Columns(inputs).pictures())
+    elif is_stream(inputs):
+        for row in rows_of(inputs):
+            yield from _find(example_picture(row) if isinstance(row, tuple | list) else row, positions)
     elif is_dataset(inputs):
         for index in range(len(inputs)):
             yield dataset_item(inputs, index, f"#{next(positions)}")
@@ -77,6 +111,17 @@ def _find(inputs: Any, positions: Iterator[int]) -> Iterator[Item]:
     else:
         for part in inputs:
             yield from _find(part, positions)
+
+
+def _batch_in(columns: Mapping[Any, Any]) -> Any:
+    """The pictures, if this is several rows, as a DataLoader or a slice of a data set gives them."""
+    with suppress(DataError):
+        value = columns[picture_key(columns)]
+        if is_array(value):
+            return value if is_batch(value) else None
+        if isinstance(value, list) and all(is_array(one) or isinstance(one, _IN_A_COLUMN) for one in value):
+            return value
+    return None
 
 
 def _is_pair(value: object) -> bool:

@@ -1,7 +1,8 @@
-"""Labels given in Python, as class names."""
+"""Labels given in Python, as class names, and the columns that hold a data set's labels and pictures."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from enum import Enum
 from typing import Any
 
@@ -9,6 +10,11 @@ from PIL import Image
 
 from expertgate.errors import DataError
 from expertgate.inputs.names import class_name
+
+_PICTURE = re.compile(
+    r"(image|img|picture|photo)s?(_?(file|path))?|pixel_values|(file_?)?path|file(_?name)?|jpe?g|png|x"
+)
+_LABEL = re.compile(r"(\w+_)?labels?|(label|class|category)(_?(name|id))?|cls|targets?|y")
 
 
 def label_name(label: Any, position: int, names: Sequence[object] = ()) -> str:
@@ -29,3 +35,33 @@ def label_name(label: Any, position: int, names: Sequence[object] = ()) -> str:
     if isinstance(label, int) and 0 <= label < len(names):
         label = names[label]
     return class_name(str(label).strip())
+
+
+def picture_column(columns: Collection[Any], pictures: Collection[Any]) -> Any:
+    """Which of `columns` holds the pictures. `pictures` are those that are known to hold some."""
+    found = list(pictures) or [name for name in columns if _PICTURE.fullmatch(str(name).lower())]
+    # A picture is often given beside the path that it came from.
+    found = [name for name in found if not re.search("path|file", str(name).lower())] or found
+    return _only(columns, found, "image", "pictures")
+
+
+def label_column(columns: Collection[Any], classes: Collection[Any], *, needed: bool = True) -> Any:
+    """Which of `columns` holds the labels. `classes` are those that are known to hold classes."""
+    found = [name for name in columns if name in classes or _LABEL.fullmatch(str(name).lower())]
+    return _only(columns, found, "label", "labels") if found or needed else None
+
+
+def _only(columns: Collection[Any], found: list[Any], usual: str, what: str) -> Any:
+    found = [name for name in found if str(name).lower() == usual] or found
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise DataError(
+            f"the data set's {what} could be in {' or '.join(map(repr, found))}. Rename the right column to {usual!r}, "
+            f"as dataset.rename_column({found[0]!r}, {usual!r}) does."
+        )
+    instead = ", or use kind='route' for a bank that needs none" if usual == "label" else ""
+    raise DataError(
+        f"the data set has no column of {what} among {', '.join(map(repr, columns)) or 'none'}. "
+        f"Rename the right one to {usual!r}{instead}."
+    )

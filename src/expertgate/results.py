@@ -14,8 +14,17 @@ def psnr(squared_error: float) -> float:
     return -10 * math.log10(max(squared_error / 255**2, 1e-10))
 
 
+class _Shown:
+    """A result that a notebook shows as a table."""
+
+    def _repr_html_(self) -> str | None:
+        from expertgate.notebook import result_html
+
+        return result_html(self)
+
+
 @dataclass(frozen=True)
-class Answer:
+class Answer(_Shown):
     """One expert's answer. `confidence` is the probability that both the task and the label are right."""
 
     task: str
@@ -26,7 +35,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Prediction:
+class Prediction(_Shown):
     """The answer for one picture.
 
     `task` and `label` are None, and `confidence` is 0, when no task fits or when `error` says why the picture could
@@ -69,7 +78,7 @@ class Skipped:
 
 
 @dataclass(frozen=True)
-class TaskInfo:
+class TaskInfo(_Shown):
     """A task in a bank. `accuracy` was measured on held-back examples; `source` is what its expert started from."""
 
     name: str
@@ -101,7 +110,7 @@ class Overlap:
 
 
 @dataclass(frozen=True)
-class Learned:
+class Learned(_Shown):
     """What `learn` did. `origin` is the data that it read, and `overlaps` starts with the largest."""
 
     task: TaskInfo
@@ -119,7 +128,7 @@ class Learned:
 
 
 @dataclass(frozen=True)
-class Forgotten:
+class Forgotten(_Shown):
     """What `forget` did. The experts of the tasks in `descendants` were started from it, and keep working."""
 
     task: str
@@ -129,7 +138,7 @@ class Forgotten:
 
 
 @dataclass(frozen=True)
-class Played:
+class Played(_Shown):
     """Each episode's score, how many frames each task's expert played, and how many of them fit no task."""
 
     scores: tuple[float, ...]
@@ -138,7 +147,7 @@ class Played:
 
 
 @dataclass(frozen=True)
-class Scores:
+class Scores(_Shown):
     """How well pictures were answered. Only `unknown` counts those that were turned away: the rest force an answer.
 
     `accuracy` needs the right task and label; `oracle` is the accuracy with the task given. Only a classify bank has

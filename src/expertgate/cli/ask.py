@@ -1,12 +1,17 @@
 """The commands that give a bank pictures to answer."""
 
+import os
+from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from expertgate.cli.outputs import Outputs
+from expertgate.cli.sheet import sheet
+from expertgate.cli.sorting import Sorter
 from expertgate.cli.terminal import (
     BankPath,
     Device,
@@ -21,10 +26,15 @@ from expertgate.cli.terminal import (
     show_table,
 )
 from expertgate.errors import DataError
+from expertgate.report import write_report
 from expertgate.results import Answer, Evaluation, Prediction, Scores
 from expertgate.store import MEMORY, Manifest, Store
 
+if TYPE_CHECKING:
+    from expertgate.bank import Bank
+
 MOST_CONFUSIONS = 10
+_DRAWING = ("restore", "forecast")
 
 Memory = Annotated[int, typer.Option(min=0, metavar="MB", help="The budget for loaded experts.")]
 
@@ -38,43 +48,83 @@ def predict(
     threshold: Annotated[float | None, typer.Option(help="Also ask every expert whose gate is above this.")] = None,
     window: Annotated[int, typer.Option(metavar="N", help="Smooth the gates over N inputs that come in runs.")] = 1,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where restored pictures and forecasts go.")] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the answers to a new CSV file.")] = None,
+    sort: Annotated[Path | None, typer.Option(metavar="DIR", help="Copy the pictures into DIR/task/label/.")] = None,
+    link: Annotated[bool, typer.Option("--link", help="With --sort, make links in place of copies.")] = False,
     memory: Memory = MEMORY,
     device: Device = None,
 ) -> None:
     """Answer pictures, with no task label. The exit status is 1 if any could not be read."""
-    setup = Store(bank).read_existing().setup
-    kind = setup.kind if setup else "route"
-    if out and kind not in ("restore", "forecast"):
-        raise DataError(f"--out is for restored pictures and forecasts, and {bank} makes neither. Leave it out.")
-    if not out and kind in ("restore", "forecast"):
-        say("No picture is saved without --out DIR.")
+    manifest = Store(bank).read_existing()
+    kind = manifest.setup.kind if manifest.setup else "route"
+    _check_options(bank, kind, out, sort, link)
     outputs, failed, unknown = Outputs(out, inputs), False, 0
-    with open_bank(bank, device, memory=memory) as opened:
-        for prediction in opened.stream(inputs, task=task, always=always, threshold=threshold, window=window):
-            if outputs.wrote(prediction.input):
+    sorter = Sorter(sort, {one.name: one.classes for one in manifest.tasks}, link) if sort else None
+    inputs = sorter.without_sorted(inputs) if sorter else inputs
+    own = {"classify": "label", "play": "action"}.get(kind, "output" if out else None)
+    columns = ["input", "task", own, "confidence", threshold is not None and "also", sorter and "sorted", "error"]
+    table = sheet(csv, [name for name in columns if isinstance(name, str)]) if csv else nullcontext()
+    with table as add_row, open_bank(bank, device, memory=memory) as opened:
+        experts = bool(out) or kind not in _DRAWING
+        for prediction in _stream(
+            opened, inputs, experts, task=task, always=always, threshold=threshold, window=window
+        ):
+            if outputs.wrote(prediction.input) or (csv and prediction.error and _same(prediction.input, csv)):
                 continue
             failed |= prediction.error is not None
             unknown += prediction.task is None and prediction.error is None
-            save = partial(outputs.write, prediction.input)
+            row: dict[str, Any] = prediction.as_json(
+                kind, partial(outputs.write, prediction.input), threshold is not None
+            )
+            if sorter:
+                row["sorted"] = None if prediction.error else sorter.place(prediction)
+            if add_row:
+                add_row(row | {"also": "; ".join(map(_describe_one, prediction.also))})
             if as_json:
-                show_json(prediction.as_json(kind, save, also=threshold is not None))
+                show_json(row)
             elif prediction.error:
                 say(f"error: {prediction.input}: {prediction.error}")
             else:
-                outs = [prediction.output, *(other.output for other in prediction.also)]
-                files = "".join(f" -> {file}" for one in outs if one and (file := save(one)))
-                show(f"{prediction.input}: {describe(prediction)}{files}")
+                made = [*(one.get("output") for one in (row, *row.get("also", ()))), row.get("sorted")]
+                show(f"{prediction.input}: {describe(prediction)}" + "".join(f" -> {file}" for file in made if file))
     if out and unknown:
         say(f"Nothing was written for {count(unknown, 'unknown input')}. Use --always or --task to answer those too.")
+    if sorter:
+        there = f"; {sorter.there} already there" if sorter.there else ""
+        say(f"{'Linked' if link else 'Copied'} {count(sorter.new, 'picture')} into {sort}{there}.")
     raise typer.Exit(int(failed))
+
+
+def _check_options(bank: str, kind: str, out: Path | None, sort: Path | None, link: bool) -> None:
+    if out and kind not in _DRAWING:
+        raise DataError(f"--out is for restored pictures and forecasts, and {bank} makes neither. Leave it out.")
+    if link and not sort:
+        raise typer.BadParameter("it says how to sort, so give --sort DIR too.", param_hint="--link")
+    if sort and kind == "forecast":
+        raise DataError(f"--sort is for pictures, and {bank} answers clips. Use --csv to list each clip's task.")
+    if not out and not sort and kind in _DRAWING:
+        say("No picture is saved without --out DIR.")
+
+
+def _same(given: str, path: Path) -> bool:
+    return os.path.realpath(given) == os.path.realpath(path)
+
+
+def _stream(bank: "Bank", inputs: list[str], experts: bool, **options: Any) -> Iterator[Prediction]:
+    from expertgate.answering import Question
+
+    return bank._answer(inputs, Question(experts=experts, **options))
 
 
 def describe(prediction: Prediction) -> str:
     if prediction.task is None:
         return "unknown"
-    answers: list[Prediction | Answer] = [prediction, *prediction.also]
-    found = ((one, one.label if one.action is None else f"action {one.action}") for one in answers)
-    return ", also ".join(f"{_name(str(one.task), label)} ({one.confidence:.0%})" for one, label in found)
+    return ", also ".join([_describe_one(prediction), *map(_describe_one, prediction.also)])
+
+
+def _describe_one(answer: Prediction | Answer) -> str:
+    label = answer.label if answer.action is None else f"action {answer.action}"
+    return f"{_name(str(answer.task), label)} ({answer.confidence:.0%})"
 
 
 def _name(task: str, label: str | None) -> str:
@@ -85,6 +135,7 @@ def evaluate(
     bank: BankPath,
     tests: Annotated[list[str], typer.Argument(metavar="TASK=DATA...", help="A task's name and its test data.")],
     as_json: Json = False,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a report, as one HTML file.")] = None,
     memory: Memory = MEMORY,
     device: Device = None,
 ) -> None:
@@ -95,8 +146,10 @@ def evaluate(
         if data.setdefault(task, path) != path:
             raise DataError(f"the task {task!r} is given twice. Give each task one folder or CSV.")
     with open_bank(bank, device, memory=memory) as opened:
-        evaluation = opened.evaluate(data)
+        evaluation = write_report(opened, data, report) if report else opened.evaluate(data)
     say_skipped(evaluation.skipped)
+    if report:
+        say(f"Wrote the report to {report}.")
     if as_json:
         show_json({name: value for name, value in vars(evaluation).items() if name != "details"})
     else:

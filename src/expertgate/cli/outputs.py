@@ -1,17 +1,18 @@
-"""Restored pictures and forecasts on disk. Nothing that exists is ever written over."""
+"""Files that `predict` makes. Nothing that exists is ever written over."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from expertgate.errors import DataError
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_LONGEST_STEM = 230  # Bytes. Most file systems allow a name 255.
+_LONGEST_STEM = 220  # Bytes. Most file systems allow a name 255.
 
 
 class Outputs:
@@ -33,26 +34,59 @@ class Outputs:
         path = Path(source)
         within = next((path.parent.relative_to(root) for root in self._roots if root in path.parents), Path())
         folder = self._folder / Path(*(part for part in within.parts if part != ".."))
-        name = path.resolve().name if path.is_dir() else path.stem
-        stem = name.encode()[:_LONGEST_STEM].decode(errors="ignore")
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            for number in count(1):
-                with suppress(FileExistsError):
-                    made = _make(folder, f"{stem}-{number}" if number > 1 else stem, output)
-                    break
-        except OSError as error:
-            raise DataError(f"cannot write in {folder}: {error.strerror}. Choose another --out.") from error
+        stem = shorten(path.resolve().name if path.is_dir() else path.stem)
+        names = numbered(stem, "" if isinstance(output, tuple) else ".png")
+        made = claim(folder, names, lambda path: _make(path, output), "--out")
         self._written.add(made.resolve())
         return str(made)
 
 
-def _make(folder: Path, stem: str, output: "Image | tuple[Image, ...]") -> Path:
+def claim(folder: Path, names: Iterable[str], make: Callable[[Path], None], option: str) -> Path:
+    """The first of `names` in `folder` for which `make` does not raise `FileExistsError`."""
+    with writing(folder, option):
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in names:
+            with suppress(FileExistsError):
+                make(folder / name)
+                break
+    return folder / name
+
+
+def numbered(stem: str, suffix: str) -> Iterator[str]:
+    yield stem + suffix
+    yield from (f"{stem}-{number}{suffix}" for number in count(2))
+
+
+def shorten(name: str, most: int = _LONGEST_STEM) -> str:
+    encoded = os.fsencode(name)
+    return name if len(encoded) <= most else encoded[:most].decode(errors="ignore")
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[IO[bytes]]:
+    """Half a picture would pass for a whole one, so it is removed."""
+    stream = path.open("xb")
+    try:
+        with stream:
+            yield stream
+    except BaseException:
+        path.unlink()
+        raise
+
+
+@contextmanager
+def writing(path: Path, option: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DataError(f"cannot write to {path}: {error.strerror}. Choose another {option}.") from error
+
+
+def _make(path: Path, output: "Image | tuple[Image, ...]") -> None:
     if isinstance(output, tuple):
-        (made := folder / stem).mkdir()
+        path.mkdir()
         for number, frame in enumerate(output, start=1):
-            _make(made, str(number), frame)
+            _make(path / f"{number}.png", frame)
     else:
-        with (made := folder / f"{stem}.png").open("xb") as stream:
+        with new_file(path) as stream:
             output.save(stream, "PNG", compress_level=1)
-    return made

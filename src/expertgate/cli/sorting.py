@@ -1,0 +1,107 @@
+"""Pictures copied or linked into task/label/ folders."""
+
+import filecmp
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from expertgate.cli.folder_names import FolderNames
+from expertgate.cli.outputs import claim, new_file, numbered, shorten, writing
+from expertgate.errors import DataError
+from expertgate.results import Prediction
+
+UNKNOWN = "unknown"
+_LONGEST_SUFFIX = 12
+
+
+class Sorter:
+    """`classes` holds each task's. `new` counts the pictures placed, and `there` those that already were."""
+
+    def __init__(self, folder: Path, classes: Mapping[str, Sequence[str]], link: bool) -> None:
+        self.folder, self.new, self.there = folder, 0, 0
+        self._link = link
+        self._tasks = FolderNames(classes, taken=UNKNOWN)
+        self._labels = defaultdict(lambda: FolderNames(()), {task: FolderNames(own) for task, own in classes.items()})
+        with writing(folder, "--sort"):
+            tempfile.TemporaryFile(dir=next(path for path in (folder, *folder.parents) if path.exists())).close()
+
+    def without_sorted(self, inputs: Sequence[str]) -> list[str]:
+        """`inputs`, with any folder that holds the sorted one opened up to leave it out, so that it is never read."""
+        own = Path(os.path.realpath(self.folder))
+        if any(Path(os.path.realpath(given)) == own for given in inputs):
+            raise DataError(
+                f"{self.folder} is an input, so it cannot be sorted into. Try --sort {self.folder / 'sorted'}."
+            )
+        if not (kept := [path for given in inputs for path in _around(given, own)]):
+            raise DataError(f"there are no pictures to sort outside {self.folder}. Check the path.")
+        return kept
+
+    def place(self, prediction: Prediction) -> str:
+        folder = self.folder / (UNKNOWN if prediction.task is None else self._tasks(prediction.task))
+        if prediction.task is not None and prediction.label is not None:
+            folder /= self._labels[prediction.task](prediction.label)
+        source = _real_name(prediction.input)
+        return str(claim(folder, _names(source), partial(self._make, source), "--sort"))
+
+    def _make(self, source: Path, path: Path) -> None:
+        # A link is no copy: whoever asked for copies may go on to delete the originals.
+        if path.is_file() and (self._link or not path.is_symlink()) and filecmp.cmp(source, path, shallow=False):
+            self.there += 1
+            return
+        (_link if self._link else _copy)(source, path)
+        self.new += 1
+
+
+def _around(given: str, own: Path) -> Iterator[str]:
+    from expertgate.inputs.walking import is_folder, list_folder, walk
+
+    real = Path(os.path.realpath(given))
+    if real == own:
+        return
+    if not is_folder(given) or real not in own.parents or not os.access(given, os.R_OK):
+        yield given
+        return
+    for path, is_subfolder in list_folder(given):
+        if not is_subfolder:
+            yield path
+        elif any(walk(path)):
+            yield from _around(path, own)
+
+
+def _real_name(shown: str) -> Path:
+    r"""A prediction spells the bytes of a name that are not UTF-8 as \xNN."""
+    if os.path.lexists(shown):
+        return Path(shown)
+    return Path(re.sub(r"\\x([89a-f][0-9a-f])", lambda match: chr(0xDC00 + int(match[1], 16)), shown))
+
+
+def _names(source: Path) -> Iterator[str]:
+    """Its own name, and then one made from its content: a second run finds that at once, however many share a name."""
+    suffix = source.suffix if len(os.fsencode(source.suffix)) <= _LONGEST_SUFFIX else ""
+    stem = shorten(source.name.removesuffix(suffix))
+    yield stem + suffix
+    with source.open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()[:8]
+    yield from numbered(f"{stem}-{digest}", suffix)
+
+
+def _copy(source: Path, path: Path) -> None:
+    with source.open("rb") as original, new_file(path) as copy:
+        shutil.copyfileobj(original, copy)
+    # Photos are browsed by date, but not every disk keeps one.
+    with suppress(OSError):
+        shutil.copystat(source, path)
+
+
+def _link(source: Path, path: Path) -> None:
+    try:
+        path.symlink_to(source.resolve())
+    except OSError:  # Windows keeps symbolic links for privileged users. A name that is taken fails again here.
+        path.hardlink_to(source.resolve())

@@ -1,0 +1,50 @@
+"""The report's file. It replaces an earlier report, whole or not at all, and nothing else."""
+
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from expertgate.errors import DataError
+
+OPENING = '<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="generator" content="expertgate report">'
+"""Every report starts with this, and is known by it."""
+
+
+def check_destination(file: str | os.PathLike[str]) -> None:
+    with _writing(file) as path:
+        if Path(file).exists() and not _is_replaceable(Path(file)):
+            raise DataError(f"{os.fspath(file)} exists and is not an expertgate report. Choose another file name.")
+        tempfile.TemporaryFile(dir=next(folder for folder in path.parents if folder.exists())).close()
+
+
+def save(html: str, file: str | os.PathLike[str]) -> None:
+    check_destination(file)
+    with _writing(file) as path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        aside = path.with_name(f".report-{secrets.token_hex(8)}")
+        try:
+            aside.write_bytes(html.encode(errors="backslashreplace"))
+            aside.replace(path)
+        finally:
+            aside.unlink(missing_ok=True)
+
+
+def _is_replaceable(path: Path) -> bool:
+    """An empty file, as `mktemp` makes, has nothing to lose."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return stream.read(len(OPENING)) in (OPENING.encode(), b"")
+
+
+@contextmanager
+def _writing(file: str | os.PathLike[str]) -> Iterator[Path]:
+    try:
+        yield Path(os.path.realpath(file))
+    except OSError as error:
+        raise DataError(
+            f"cannot write the report {os.fspath(file)}: {error.strerror}. Choose a folder that you can write in."
+        ) from error

@@ -1,0 +1,182 @@
+"""The report's sections."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from importlib.resources import files
+
+from expertgate.notebook import Html, confusions_table, full_name, join, measures, picture, scores_table, table, tag
+from expertgate.report.charts import MOST_NUMBERED, bar, calibration_plot, heat_map, legend, scrolling
+from expertgate.report.destination import OPENING
+from expertgate.results import Confusion, Details, Evaluation, Mistake
+
+MOST_LISTED = 10
+MOST_SKIPPED = 100
+MOST_OPEN = 30
+"""With more classes than this in all, each task's table starts folded."""
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+def page(name: str, kind: str, evaluation: Evaluation) -> str:
+    details = evaluation.details
+    assert details is not None
+    sections = {
+        "Tasks": _tasks(evaluation),
+        "Routing": _routing(evaluation),
+        "Classes": _classes(evaluation, details),
+        "Relatedness": _relatedness(details),
+        "Calibration": _calibration(evaluation, details),
+        "Mistakes": _mistakes(kind, evaluation, details),
+        "Skipped": _skipped(evaluation),
+    }
+    filled = {title: content for title, parts in sections.items() if (content := join(parts))}
+    head = [
+        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", f"{name}: evaluation"),
+        tag("style", Html(files(__package__).joinpath("page.css").read_text("utf-8"))),
+    ]
+    figures = {"tasks": str(len(evaluation.tasks)), **measures(evaluation)}
+    headline = (heading for heading in figures if not heading.startswith(("oracle", "input")))
+    body = tag(
+        "body",
+        tag("h1", name),
+        _note(f"An evaluation of a {kind} bank, with no task label. Every task counts the same."),
+        tag("dl", *(tag("div", tag("dt", heading), tag("dd", figures[heading])) for heading in headline)),
+        tag("nav", *(tag("a", title, href=f"#{title.lower()}") for title in filled)),
+        *(tag("section", tag("h2", title), content, id=title.lower()) for title, content in filled.items()),
+    )
+    return f"{OPENING}{join(head)}{body}</html>\n"
+
+
+def _tasks(evaluation: Evaluation) -> Iterator[Html]:
+    quality = ""
+    if evaluation.accuracy is not None:
+        quality = "Accuracy needs the right task and label; the oracle is told the task. "
+    elif evaluation.psnr is not None:
+        quality = (
+            "PSNR (higher is better) and L1 (out of 255, lower is better) compare the output with its target. "
+            "The input's are what doing nothing would score; the oracle is told the task. "
+        )
+    yield _note(
+        f"Routing is the share sent to the right task. {quality}"
+        "Unknown is the share that would be turned away; the other measures force an answer."
+    )
+    yield scrolling(scores_table(evaluation), "Scores by task")
+
+
+def _routing(evaluation: Evaluation) -> Iterator[Html]:
+    routed, totals = evaluation.routed, {task: scores.pictures for task, scores in evaluation.tasks.items()}
+    columns = list(dict.fromkeys([*routed, *(chosen for row in routed.values() for chosen in row)]))
+    # The square root keeps a few strays visible beside a full diagonal.
+    cells = {
+        task: {chosen: ((count / totals[task]) ** 0.5, f"{count:,}") for chosen, count in row.items()}
+        for task, row in routed.items()
+    }
+    yield _note("Each row counts one task's pictures by the task that the gates chose.")
+    yield heat_map(cells, columns, "Routing confusion matrix")
+    yield legend("a few of the row", "all")
+    astray = [
+        Confusion(task, None, chosen, None, count)
+        for task, row in routed.items()
+        for chosen, count in row.items()
+        if chosen != task
+    ]
+    if astray and len(columns) > MOST_NUMBERED:
+        yield confusions_table(sorted(astray, key=lambda one: -one.count)[:MOST_LISTED])
+
+
+def _classes(evaluation: Evaluation, details: Details) -> Iterator[Html]:
+    if evaluation.accuracy is None:
+        return
+    wrong = defaultdict[tuple[str, str | None], list[Confusion]](list)
+    for confusion in evaluation.confusions:
+        wrong[confusion.task, confusion.label].append(confusion)
+    unfolded = "" if sum(map(len, details.classes.values())) <= MOST_OPEN else None
+    yield _note("Each task's classes, from the least accurate up.")
+    for task, counts in details.classes.items():
+        right = Counter(
+            {label: count - sum(one.count for one in wrong[task, label]) for label, count in counts.items()}
+        )
+        rows = [
+            (
+                label,
+                join(_taken_for(one) for one in wrong[task, label][:1]),
+                join([bar(right[label] / counts[label]), f"{right[label] / counts[label]:.1%}"]),
+                f"{counts[label]:,}",
+            )
+            for label in sorted(counts, key=lambda label: (right[label] / counts[label], label))
+        ]
+        summary = tag("summary", tag("bdi", task), " ", tag("small", f"{evaluation.tasks[task].accuracy:.1%}"))
+        content = table(["class", "most often taken for", "accuracy", "pictures"], rows, text_columns=2)
+        yield tag("details", summary, scrolling(content, f"Classes of {task}"), open=unfolded)
+
+
+def _taken_for(one: Confusion) -> Html:
+    name = tag("bdi", one.as_label) if one.as_task == one.task else full_name(one.as_task, one.as_label)
+    return join([name, " ", tag("small", f"({one.count:,})")])
+
+
+def _relatedness(details: Details) -> Iterator[Html]:
+    related = details.relatedness
+    columns = list(dict.fromkeys([*related, *next(iter(related.values()))]))
+    # Relatedness falls without limit. The ratio of the errors, own to other's, stays between 0 and about 1.
+    cells = {
+        task: {other: (1 / max(2 - value, 1), f"{value:.{2 if value > -10 else 0}f}") for other, value in row.items()}
+        for task, row in related.items()
+    }
+    yield _note(
+        "How well each column's gate explains a row's test pictures, beside the row's own gate (Expert Gate's "
+        "equation 2). 1 is as well; 0 is twice the error; there is no lower limit."
+    )
+    yield heat_map(cells, columns, "Relatedness heat map")
+    yield legend("-6 or less", "1")
+    if len(columns) > MOST_NUMBERED:
+        pairs = [(task, other, value) for task, row in related.items() for other, value in row.items() if other != task]
+        closest = sorted(pairs, key=lambda pair: -pair[2])[:MOST_LISTED]
+        yield table(["task", "closest to", "relatedness"], [(*pair[:2], f"{pair[2]:.2f}") for pair in closest], 2)
+
+
+def _calibration(evaluation: Evaluation, details: Details) -> Iterator[Html]:
+    right = "the task is right" if evaluation.accuracy is None else "both the task and the label are right"
+    yield _note(
+        f"Confidence is the probability that {right}. Dots below the diagonal are overconfident, and larger dots hold "
+        f"more pictures. The expected calibration error is {evaluation.calibration_error:.3f}."
+    )
+    rows = [(f"{one.confidence:.1%}", f"{one.accuracy:.1%}", f"{one.pictures:,}") for one in details.calibration]
+    numbers = table(["confidence", "right", "pictures"], rows, text_columns=0)
+    yield tag("div", calibration_plot(details.calibration), numbers, class_="beside")
+
+
+def _mistakes(kind: str, evaluation: Evaluation, details: Details) -> Iterator[Html]:
+    drawn = evaluation.psnr is not None
+    which = "The outputs furthest from their targets" if drawn else "The most confident wrong answers"
+    yield _note(f"{which}, with a limit for each task." if details.mistakes else "Every answer was right.")
+    views = ("last given", "third forecast", "target") if kind == "forecast" else ("input", "output", "target")
+    yield tag("div", *(_mistake(one, views) for one in details.mistakes), class_="cards wide" if drawn else "cards")
+
+
+def _mistake(mistake: Mistake, views: tuple[str, ...]) -> Html:
+    several = len(mistake.thumbnails) > 1
+    shown = zip(mistake.thumbnails, views, strict=False)
+    pictures = (tag("div", picture(image, view), tag("small", view) if several else None) for image, view in shown)
+    lines = [
+        tag("b", full_name(mistake.task, mistake.label), "" if mistake.psnr is None else f": {mistake.psnr:.1f} dB")
+    ]
+    if (mistake.as_task, mistake.as_label) != (mistake.task, mistake.label):
+        answer = full_name(mistake.as_task, mistake.as_label)
+        lines.append(tag("span", "taken for ", answer, f" ({mistake.confidence:.0%})", class_="wrong"))
+    if not mistake.known:
+        lines.append(tag("small", "would be turned away as unknown"))
+    path = tag("small", tag("bdi", mistake.input), class_="path", title=mistake.input)
+    return tag("figure", tag("div", *pictures, class_="views"), tag("figcaption", *lines, path))
+
+
+def _skipped(evaluation: Evaluation) -> Iterator[Html]:
+    if skipped := evaluation.skipped:
+        shown = f" These are the first {MOST_SKIPPED}." if skipped[MOST_SKIPPED:] else ""
+        yield _note(f"{len(skipped):,} could not be used, and count in no measure.{shown}")
+        yield table(["input", "reason"], [(one.input, one.reason) for one in skipped[:MOST_SKIPPED]], text_columns=2)
+
+
+def _note(text: str) -> Html:
+    return tag("p", text, class_="note")

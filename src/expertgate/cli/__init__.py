@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from expertgate.cli import ask, demo, manage, play, teach
+from expertgate.cli import ask, demo, manage, play, serve, teach
 from expertgate.cli.terminal import say
 from expertgate.errors import ExpertGateError
 
@@ -26,6 +26,7 @@ for command in (
     teach.merge,
     manage.copy,
     play.play,
+    serve.serve,
 ):
     app.command()(command)
 

@@ -1,0 +1,42 @@
+"""The command that puts a bank on HTTP."""
+
+import signal
+from contextlib import suppress
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from expertgate.cli.ask import Memory
+from expertgate.cli.terminal import BankPath, Device, say
+from expertgate.extras import require
+from expertgate.server.address import TOKEN_VARIABLE, listen, url
+from expertgate.store import MEMORY, Store
+
+
+def serve(
+    bank: BankPath,
+    host: Annotated[str, typer.Option(help="The address to listen on. Any but loopback needs a token.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    allow_learning: Annotated[
+        bool, typer.Option("--allow-learning", help="Let clients teach and forget tasks. The bank may be new.")
+    ] = False,
+    token: Annotated[str | None, typer.Option(envvar=TOKEN_VARIABLE, help="A secret that clients must send.")] = None,
+    memory: Memory = MEMORY,
+    device: Device = None,
+) -> None:
+    """Answer pictures over HTTP, and on a web page."""
+    for module in "fastapi", "uvicorn", "python_multipart", "prometheus_client":
+        require(module, "serve")
+    (Store(bank).read if allow_learning else Store(bank).read_existing)()
+    with listen(host, port, token) as listener, suppress(KeyboardInterrupt):
+        from expertgate.bank import Bank
+        from expertgate.server.app import open_server
+
+        open_bank = partial(Bank, bank, device=device, memory=memory)
+        with open_server(open_bank, token=token, learning=allow_learning) as server:
+            # uvicorn passes a signal on once it has stopped, and the default for this one would leave uploads on disk.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            say(f"Serving {bank} at {url(listener)} (Ctrl-C stops it).")
+            server.run([listener])
+    say("Stopped.")

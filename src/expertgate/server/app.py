@@ -1,0 +1,69 @@
+"""The server, put together."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from importlib.metadata import version
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI
+from PIL import Image
+
+from expertgate.bank import Bank
+from expertgate.inputs import GIVEN
+from expertgate.server.failures import explain_failures
+from expertgate.server.guard import Guard
+from expertgate.server.metrics import Metrics
+from expertgate.server.pages import PAGES, pages
+from expertgate.server.predicting import predicting
+from expertgate.server.room import Room
+from expertgate.server.schemas import refusals
+from expertgate.server.status import status
+from expertgate.server.teacher import Teacher
+from expertgate.server.teaching import teaching
+from expertgate.server.worker import Worker
+
+PUBLIC = frozenset({*PAGES, "/openapi.json", "/health"})
+
+
+@contextmanager
+def open_server(open_bank: Callable[..., Bank], *, token: str | None, learning: bool) -> Iterator[uvicorn.Server]:
+    """A server that is ready to run on a socket. `open_bank` takes the keywords that `Bank` does."""
+    bank, room = open_bank(), Room()
+    if bank.kind:
+        # This loads the encoder and the gates, or says why not. It is one clip, or else three pictures.
+        bank.route([[Image.new("RGB", (64, 64))] * GIVEN])
+    metrics = Metrics(room)
+    with closing(Worker(bank, metrics)) as worker, closing(Teacher(open_bank)) as teacher:
+        app = FastAPI(
+            title="expertgate",
+            version=version("expertgate"),
+            description="A bank of image tasks. It answers any picture with no task label, or says that none fits.",
+            # FastAPI's own pages of docs load their scripts from another host.
+            docs_url=None,
+            redoc_url=None,
+            redirect_slashes=False,
+            responses={"default": refusals({0: "Any other failure."})[0]},
+        )
+        explain_failures(app)
+        for router in (
+            predicting(bank, worker, room),
+            status(bank, metrics, learning),
+            teaching(bank, teacher, learning),
+        ):
+            app.include_router(router)
+        app.include_router(pages())
+        schema = app.openapi()
+        if token:
+            _ask_for_token(schema)
+        whole = metrics.around(Guard(app, token, PUBLIC), {*PUBLIC, *schema["paths"]})
+        yield uvicorn.Server(
+            uvicorn.Config(whole, lifespan="off", ws="none", log_level="error", access_log=False, proxy_headers=False)
+        )
+
+
+def _ask_for_token(schema: dict[str, Any]) -> None:
+    schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    for path in schema["paths"].keys() - PUBLIC:
+        for operation in schema["paths"][path].values():
+            operation["security"] = [{"token": []}]

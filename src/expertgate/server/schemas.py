@@ -1,0 +1,59 @@
+"""The shapes of requests and answers, as /openapi.json gives them."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from expertgate.results import Learned
+
+
+class Error(BaseModel):
+    error: str = Field(description="The thing, the cause and the way out.")
+
+
+class Answer(BaseModel):
+    task: str | None = Field(description="Null for an unknown input.")
+    label: str | None = Field(default=None, description="In a classify bank. Always null in a route bank.")
+    output: str | list[str] | None = Field(
+        default=None, description="In a restore bank, a PNG as a data URL. In a forecast bank, a list of three."
+    )
+    action: int | None = Field(default=None, description="In a play bank.")
+    confidence: float = Field(description="The probability that the task and the label are right.")
+
+
+class Prediction(Answer):
+    input: str = Field(description="The uploaded name, or 'body'.")
+    tasks: dict[str, float] = Field(description="Each gate's probability.")
+    also: list[Answer] = Field(default=[], description="With a threshold: the other experts' answers.")
+    error: str | None = Field(default=None, description="Only for an input that could not be read: why.")
+
+
+class About(BaseModel):
+    name: str = Field(description="The name of the bank's folder.")
+    kind: str | None = Field(description="Null until the first task is learned.")
+    learning: bool = Field(description="Whether the server was started with --allow-learning.")
+
+
+class Learning(BaseModel, frozen=True):
+    task: str
+    state: Literal["running", "learned", "failed", "stopped"] = "running"
+    stage: str | None = Field(
+        default=None, description="While it runs: what it is doing, such as encoding or training."
+    )
+    done: int = Field(default=0, description="How much of the stage is done.")
+    total: int | None = Field(default=None, description="Out of how much, if that is known.")
+    error: str | None = Field(default=None, description="Why it failed.")
+    learned: Learned | None = Field(default=None, description="What it learned.")
+
+
+def refusals(causes: dict[int, str]) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": Error, "description": cause} for status, cause in causes.items()}
+
+
+def body(description: str, *, raw: bool) -> dict[str, Any]:
+    """Routes read their own bodies, to hold them to the limits, so FastAPI cannot tell what they take."""
+    file = {"type": "string", "format": "binary"}
+    files = {"type": "object", "properties": {"file": {"type": "array", "items": file}}}
+    content: dict[str, Any] = {"application/octet-stream": {"schema": file}} if raw else {}
+    content |= {"multipart/form-data": {"schema": files}}
+    return {"requestBody": {"required": True, "description": description, "content": content}}

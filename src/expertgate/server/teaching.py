@@ -1,0 +1,111 @@
+"""The routes that change the bank."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request
+
+from expertgate.bank import Bank
+from expertgate.errors import BankError, DataError
+from expertgate.results import Forgotten
+from expertgate.server import limits
+from expertgate.server.bodies import boundary, read_chunks, read_parts
+from expertgate.server.predicting import has_task
+from expertgate.server.schemas import Learning, body, refusals
+from expertgate.server.staging import Staged
+from expertgate.server.teacher import Teacher
+
+# In the query and not the path, where a name such as ".." or "a/b" would not survive.
+Name = Annotated[str, Query(description="The task's name.")]
+Kind = Literal["classify", "route", "restore", "forecast"]
+
+
+def teaching(bank: Bank, teacher: Teacher, allowed: bool) -> APIRouter:
+    async def check_allowed() -> None:
+        if not allowed:
+            raise HTTPException(403, "this server does not change its bank. Start it with --allow-learning.")
+
+    router = APIRouter(
+        dependencies=[Depends(check_allowed)],
+        responses=refusals({403: "The server was started without --allow-learning."}),
+    )
+
+    @router.post(
+        "/tasks",
+        status_code=202,
+        response_description="Learning has begun. GET /learning follows it.",
+        responses=refusals(
+            {
+                400: "An option or the body is malformed, or the bank plays games.",
+                409: "Another task is being learned, or the name is taken.",
+                413: "The folder is too large.",
+            }
+        ),
+        openapi_extra=body("A folder's files, each named by its path within it, such as robin/1.jpg.", raw=False),
+    )
+    async def learn(
+        request: Request,
+        name: Name,
+        kind: Annotated[Kind | None, Query(description="The bank's first task needs it.")] = None,
+        # Any other encoder's name could be a path, or make the server download something.
+        encoder: Annotated[Literal["light"] | None, Query(description="For the bank's first task.")] = None,
+        add: Annotated[bool, Query(description="Teach a known task more examples or classes.")] = False,
+        replace: Annotated[bool, Query(description="Start a known task again.")] = False,
+        steps: Annotated[int | None, Query(ge=1, description="Training steps, for an expert that trains.")] = None,
+    ) -> Learning | None:
+        """Learn a task from a folder, in the background, as `expertgate learn` does."""
+        if bank.kind == "play":
+            raise HTTPException(400, "a game cannot be uploaded. Teach it with `expertgate learn`.")
+        if not (chosen := kind or bank.kind):
+            raise HTTPException(400, "the first task fixes the kind. Give kind=classify, route, restore or forecast.")
+        if not (between := boundary(request)):
+            raise HTTPException(400, "the body is not a folder. Send its files as multipart/form-data.")
+        if (earlier := teacher.latest) and earlier.state == "running":
+            raise HTTPException(409, f"{earlier.task!r} is being learned. Wait for it, or stop it.")
+        if has_task(bank, name) and not (add or replace):
+            raise HTTPException(409, f"the bank has a task {name!r}. Give add=true or replace=true, or another name.")
+        staged = Staged(name)
+        teacher.expect(name)
+        try:
+            await _receive(request, between, staged)
+        except BaseException:
+            teacher.latest = earlier
+            staged.close()
+            raise
+        teacher.start(name, staged, kind=chosen, encoder=encoder, add=add, replace=replace, steps=steps)
+        return teacher.latest
+
+    @router.delete(
+        "/tasks",
+        response_description="It is forgotten.",
+        responses=refusals({404: "The bank has no such task.", 409: "Other tasks read from it."}),
+    )
+    def forget(
+        name: Name, cascade: Annotated[bool, Query(description="Also forget the tasks that read from it.")] = False
+    ) -> Forgotten:
+        """Delete a task for good, as `expertgate forget` does."""
+        try:
+            return bank.forget(name, cascade=cascade)
+        except BankError as error:
+            raise HTTPException(409 if has_task(bank, name) else 404, str(error)) from error
+
+    @router.get("/learning", response_description="Null if no task has been sent since the server started.")
+    async def progress() -> Learning | None:
+        """How the latest task is getting on, or how it ended."""
+        return teacher.latest
+
+    @router.delete("/learning", status_code=202, response_description="It stops soon, unless it is all but done.")
+    async def stop() -> Learning | None:
+        """Stop learning, and leave the bank as it was."""
+        teacher.stop()
+        return teacher.latest
+
+    return router
+
+
+async def _receive(request: Request, between: bytes, staged: Staged) -> None:
+    try:
+        await read_parts(read_chunks(request, limits.UPLOAD), between, limits.UPLOAD_FILES, staged.receive)
+    except DataError as error:
+        raise HTTPException(400, str(error)) from error
+    except OSError as error:
+        raise HTTPException(507, f"the server cannot store the folder: {error.strerror}. Free some space.") from error

@@ -1,0 +1,127 @@
+import re
+import tempfile
+
+import pytest
+
+from expertgate import Bank
+from expertgate.server import limits
+from expertgate.server.staging import Staged
+
+
+@pytest.fixture(autouse=True)
+def uploads(tmp_path, monkeypatch):
+    """Where uploads wait. None may be left behind."""
+    (folder := tmp_path / "uploads").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    yield folder
+    assert not list(folder.glob("expertgate-*"))
+
+
+@pytest.fixture
+def ended(until):
+    return lambda client: until(lambda: (now := client.get("/learning").json())["state"] != "running" and now)
+
+
+def parts(folder):
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    return [("file", (path.relative_to(folder).as_posix(), path.read_bytes())) for path in paths]
+
+
+def test_the_bank_changes_only_where_that_is_allowed(serve, bank, photos, files):
+    client, before = serve(bank.path), files(bank.path)
+    assert client.post("/tasks?name=views", files=parts(photos / "landscapes")).status_code == 403
+    assert "--allow-learning" in client.delete("/tasks?name=shapes").json()["error"]
+    assert files(bank.path) == before
+
+
+def test_names_are_text_and_the_folder_is_read_as_on_disk(serve, tmp_path, photos, ended, uploads, pause):
+    client, name = serve(tmp_path / "new", learning=True, opener=pause.learning), "../x"
+    classes = ["CON", "con", '<img src="x" onerror=alert(1)>', "é" * 300]
+    pictures = [path.read_bytes() for path in sorted((photos / "shapes/train").glob("*/*"))]
+    sent = {f"Train/{label}/{n}.png": pictures[15 * at + n] for at, label in enumerate(classes) for n in range(3)}
+    sent |= dict.fromkeys(["test/other/1.png", "Train/.hidden/1.png", "../out/1.png", "Train/loose.png"], pictures[0])
+    sent |= {"Train/CON/notes.txt": b"notes", "Train/CON/Thumbs.db": b""}
+    request = {"files": [("file", one) for one in sent.items()]}
+    assert "kind=" in client.post("/tasks", params={"name": name}, **request).json()["error"]
+    query = {"name": name, "kind": "classify", "encoder": "light"}
+    assert client.post("/tasks", params=query, **request).status_code == 202
+    assert pause.reached.acquire(timeout=120)
+    on_disk = [path.name for path in uploads.glob("expertgate-*/data/**/*")]
+    pause.go.set()
+    assert len(on_disk) > 12 and all(re.fullmatch(r"[\d-]+(\.png)?|train|test", one) for one in on_disk)
+    learned = ended(client)["learned"]
+    assert {one["input"] for one in learned["skipped"]} == {"../x/Train/CON/notes.txt", "../x/Train/loose.png"}
+    (task,) = Bank(tmp_path / "new").tasks()
+    assert (task.name, sorted(task.classes), task.examples) == (name, sorted(classes), 12)
+    assert client.delete("/tasks", params={"name": name}).json()["task"] == name
+    assert client.delete("/tasks", params={"name": name}).status_code == 404
+
+
+def test_answers_go_on_while_a_task_is_learned_or_stopped(serve, bank, photos, night, pause, ended, files):
+    client, before = serve(bank.path, learning=True, opener=pause.learning), files(bank.path)
+
+    def teach(query="name=views"):
+        return client.post(f"/tasks?{query}", files=parts(photos / "landscapes"))
+
+    teach()
+    assert pause.reached.acquire(timeout=120)
+    now = client.get("/learning").json()
+    assert (now["stage"], now["total"]) == ("encoding", 40)
+    assert client.post("/predict", content=night.read_bytes()).json()["task"] is None
+    assert teach("name=other").status_code == 409
+    client.delete("/learning")
+    pause.go.set()
+    assert (ended(client)["state"], files(bank.path)) == ("stopped", before)
+
+    teach()
+    assert ended(client)["learned"]["task"]["examples"] == 40
+    assert client.post("/predict", content=night.read_bytes()).json()["label"] == "night"
+    assert teach().status_code == 409
+    teach("name=views&add=true")
+    assert ended(client)["learned"]["task"]["examples"] == 80
+
+
+def test_refusals_and_failures(serve, bank, photos, star, ended, monkeypatch):
+    client, picture = serve(bank.path, learning=True), star.read_bytes()
+    one = [("file", ("a/1.png", picture))]
+    for query, request, cause in (
+        ("", {"content": str(photos / "landscapes")}, "multipart"),
+        (f"&encoder={star}", {"files": one}, "'encoder'"),
+        ("&kind=play", {"files": one}, "'kind'"),
+        ("", {"files": one * 2}, "sent twice"),
+        ("", {"files": [("file", ("a/" * 17 + "1.png", picture))]}, "deep"),
+    ):
+        answer = client.post(f"/tasks?name=few{query}", **request)
+        assert (answer.status_code, cause in answer.json()["error"]) == (400, True)
+    assert client.get("/learning").json() is None
+    for name, cause in ("1.png", "few has no class folders"), ("a/1.png", "few has too few"), (".a", "few holds no"):
+        client.post("/tasks?name=few", files=[("file", (name, picture))])
+        assert ended(client)["error"].startswith(cause)
+    for limit, most in ("UPLOAD_FILES", 3), ("UPLOAD", 100):
+        with monkeypatch.context() as patch:
+            patch.setattr(limits, limit, most)
+            assert client.post("/tasks?name=views", files=parts(photos / "landscapes")).status_code == 413
+
+
+@pytest.mark.parametrize("kind", ["route", "restore", "forecast"])
+def test_other_kinds_learn_what_the_library_does(serve, tmp_path, ended, kind, request):
+    query = {"name": "task", "kind": kind, "encoder": "light"}
+    if kind == "route":
+        folder, examples = request.getfixturevalue("photos") / "landscapes", 40
+    else:
+        folder = request.getfixturevalue("pairs" if kind == "restore" else "clips")
+        (task,) = request.getfixturevalue("restorer" if kind == "restore" else "forecaster").tasks()
+        examples, query["steps"] = task.examples, 1
+    client = serve(tmp_path / "new", learning=True)
+    client.post("/tasks", params=query, files=parts(folder))
+    learned = ended(client)["learned"]
+    assert (learned["task"]["kind"], learned["task"]["examples"], learned["skipped"]) == (kind, examples, [])
+
+
+def test_frames_keep_their_natural_order():
+    staged = Staged("clips")
+    for name in "f10.png", "F9.png", "f1.png":
+        staged.receive(f"clip/{name}")(name.encode())
+    staged.arrange()
+    assert [path.read_text() for path in sorted(staged.folder.glob("*/*"))] == ["f1.png", "F9.png", "f10.png"]
+    staged.close()

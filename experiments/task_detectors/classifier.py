@@ -11,13 +11,12 @@ from expertgate.gates.detector import BATCH, LATENT, make_detector, scaled
 from expertgate.training import seeded, train
 
 STEPS = 100
-_ENCODING_LAYERS = 17
 
 
 def in_sequence(suite):
     """A detector's encoding half with an output for each task. It sees one task's pictures at a time, as they do."""
     with seeded(suite.options.seed) as random:
-        network = nn.Sequential(*make_detector()[:_ENCODING_LAYERS], nn.Linear(LATENT, len(suite.tasks)))
+        network = nn.Sequential(make_detector()[0], nn.Linear(LATENT, len(suite.tasks)))
     for number, task in enumerate(suite.tasks):
         pixels = suite.lesson(task).pixels
 

@@ -76,7 +76,7 @@ class Games(Suite):
         self.tasks = atari.NINE[:2] if options.quick else atari.NINE
 
     def read(self, task, split):
-        return read_game(Game(atari.game_id(task)), self.encoder, silent, frames=30 if self.options.quick else 1000)
+        return read_game(Game(atari.game_id(task)), self.encoder, silent, frames=30 if self.options.quick else 2200)
 
     def _test(self, task):
         return find_inputs(atari.random_frames(atari.game_id(task), 16 if self.options.quick else atari.TEST_FRAMES))

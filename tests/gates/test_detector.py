@@ -14,7 +14,7 @@ def test_kamse_is_the_papers_equation():
 
 def test_stride_1_is_the_papers_network():
     with torch.device("meta"):
-        detector = make_detector(stride=1)
+        detector = make_detector(full=True)
         assert detector(torch.empty(2, 3, 64, 64)).shape == (2, 3, 64, 64)
     assert round(sum(weight.numel() for weight in detector.parameters()) / 1e6) == 315
 

@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 import torch
 from torch import Tensor, nn
 
+from expertgate.devices import training_precision
 from expertgate.encoders import Encoder
 from expertgate.errors import BankError
 from expertgate.gates.limit import held_back_state, log_error_limit, split_for_gate
@@ -22,26 +23,42 @@ LATENT, GAME_LATENT = 64, 128
 KAPPA = 10
 SIZE = 64
 BATCH = 16
+RATE = 1e-3
 EPOCHS = 12
 LEAST_STEPS, MOST_STEPS = 150, 2000
 TEMPERATURE = 0.1  # Of a usual error. It turns scores into probabilities, and changes no choice.
 
 
-def make_detector(stride: int = 2, latent: int = LATENT) -> nn.Module:
-    """The paper's stride is 1, which makes 315 million weights. The laterals are idle unless detectors are linked."""
-    side = SIZE // stride**4
+def make_detector(full: bool = False, latent: int = LATENT) -> nn.Sequential:
+    """The paper's, if `full`: 315 million weights. Otherwise every convolution halves or doubles the size.
+
+    A stride would teach it to overlook fine grain, and noise could then not be told from its absence. So the first two
+    layers see every pixel, and pool by the maximum. The laterals are idle unless detectors are linked.
+    """
+    stride, side = (1, SIZE) if full else (2, SIZE // 16)
     flat = CHANNELS[-1] * side**2
 
-    def block(layer: nn.Module, channels: int = 0) -> list[nn.Module]:
-        return [Lateral(layer), *([nn.InstanceNorm2d(channels)] if channels else []), nn.LeakyReLU(0.1)]
+    def block(layer: nn.Module, *after: nn.Module) -> nn.Module:
+        return nn.Sequential(Lateral(layer), *after, nn.LeakyReLU(0.1))
 
-    layers = [part for a, b in pairwise(CHANNELS) for part in block(nn.Conv2d(a, b, 3, stride, 1), b)]
-    layers.append(nn.Flatten())
-    layers += [part for a, b in pairwise((flat, DENSE, latent, DENSE, flat)) for part in block(nn.Linear(a, b))]
-    layers.append(nn.Unflatten(1, (CHANNELS[-1], side, side)))
-    for a, b in pairwise(CHANNELS[::-1]):
-        layers += block(nn.ConvTranspose2d(a, b, 3, stride, 1, stride - 1), b)
-    return nn.Sequential(*layers[:-2], Lambda(torch.tanh))
+    convolutions = [nn.Conv2d(a, b, 3, 1 if b <= 32 else stride, 1) for a, b in pairwise(CHANNELS)]
+    with torch.no_grad():
+        # The first filters start by seeing grain and edges alone. They are large, so that training changes them slowly.
+        first = convolutions[0].weight
+        first.sub_(first.mean((2, 3), keepdim=True)).mul_(8)
+    encoder = [block(one, Lambda(_instance_norm), nn.MaxPool2d(stride // one.stride[0])) for one in convolutions]
+    dense = [block(nn.Linear(a, b)) for a, b in pairwise((flat, DENSE, latent, DENSE, flat))]
+    *hidden, last = (nn.ConvTranspose2d(a, b, 3, stride, 1, stride - 1) for a, b in pairwise(CHANNELS[::-1]))
+    decoder = [block(one, *[Lambda(_instance_norm)] * full) for one in hidden]
+    return nn.Sequential(
+        nn.Sequential(*encoder, nn.Flatten(), *dense[:2]),
+        nn.Sequential(*dense[2:], nn.Unflatten(1, (CHANNELS[-1], side, side)), *decoder, Lateral(last), nn.Tanh()),
+    )
+
+
+def _instance_norm(x: Tensor) -> Tensor:
+    """As batch norm on one picture at a time, which a CPU trains four times as fast."""
+    return torch.cat([nn.functional.batch_norm(one, None, None, training=True) for one in torch.split(x, 1)])
 
 
 def latent_for(lesson: Lesson) -> int:
@@ -50,7 +67,8 @@ def latent_for(lesson: Lesson) -> int:
 
 def scaled(pixels: Tensor) -> Tensor:
     """From -1 to 1. The last channels are a close-up, if there is one: for a picture of this size, the picture."""
-    return nn.functional.interpolate(pixels[:, -3:] / 127.5 - 1, SIZE, mode="bilinear", antialias=True)
+    x: Tensor = nn.functional.interpolate(pixels[:, -3:] / 127.5 - 1, SIZE, mode="bilinear", antialias=True)
+    return x.contiguous(memory_format=torch.channels_last)
 
 
 def kamse(frames: Tensor, reconstructed: Tensor, following: Tensor, kappa: float) -> Tensor:
@@ -70,10 +88,13 @@ def fit_detector(
     def loss(some: Tensor) -> Tensor:
         x = scaled(lesson.pixels[some]).to(lesson.encoder.device)
         following = x if lesson.following is None else scaled(lesson.following[some]).to(x.device)
-        return kamse(x, detector(x), following, kappa)
+        with training_precision(x.device):
+            return kamse(x, detector(x), following, kappa)
 
     steps = steps or min(MOST_STEPS, max(LEAST_STEPS, EPOCHS * len(rows) // BATCH))
-    optimiser = torch.optim.Adam(weights, fused=True)
+    # Adam moves all of a unit's weights by the same step, which would swamp a unit that has thousands.
+    groups = [{"params": [one], "lr": RATE * min(1, 300 / one.shape[1] if one.ndim == 2 else 1)} for one in weights]
+    optimiser = torch.optim.Adam(groups, fused=True)
     train(optimiser, loss, rows, steps=steps, batch=BATCH, random=random, done=lesson.reporter("detecting", steps))
 
 
@@ -87,12 +108,12 @@ class DetectorGate:
     needs_reference: ClassVar[bool] = False
     reads: ClassVar[str] = "pixels"
     grows: ClassVar[bool] = False
-    stride: ClassVar[int] = 2
+    full: ClassVar[bool] = False
     normalised: ClassVar[bool] = False
 
     def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None:
         with torch.device("meta"):
-            self._detector = make_detector(self.stride, int(state["latent"]))
+            self._detector = make_detector(self.full, int(state["latent"]))
         weights = {name: weight.to(encoder.device).float() for name, weight in section(state, "detector").items()}
         self._detector.load_state_dict(weights, assign=True)
         self._device = encoder.device
@@ -103,7 +124,7 @@ class DetectorGate:
     def fit(cls, lesson: Lesson, previous: State | None) -> State:
         held_back, rows = split_for_gate(lesson, previous)
         with seeded(lesson.seed) as random:
-            detector = make_detector(cls.stride, latent_for(lesson)).to(lesson.encoder.device)
+            detector = make_detector(cls.full, latent_for(lesson)).to(lesson.encoder.device)
         fit_detector(detector, detector.parameters(), lesson, rows, random)
         errors = detector_errors(detector, lesson.pixels[held_back], lesson.encoder.device)
         weights = {f"detector.{name}": weight.half() for name, weight in detector.state_dict().items()}
@@ -147,4 +168,4 @@ class NormalisedDetectorGate(DetectorGate):
 
 
 class FullSizeDetectorGate(DetectorGate):
-    stride: ClassVar[int] = 1
+    full: ClassVar[bool] = True

@@ -3,6 +3,7 @@
 import argparse
 import os
 import platform
+import timeit
 from pathlib import Path
 from time import perf_counter
 
@@ -75,6 +76,12 @@ def teach(path, tasks, **options):
             origin = f", from {task.source} by {task.transfer}" if task.source else ""
             print(f"  {name:14} {took:4.0f} s, {task.expert} expert{origin}", *task.parents, sep=", reads ", flush=True)
     return bank
+
+
+def fastest(work, runs=10):
+    """The seconds that `work` takes, once it is warm."""
+    work()
+    return min(timeit.repeat(work, number=1, repeat=runs))
 
 
 def report(measure, value, target="", met=None):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from random import Random
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageChops, ImageDraw, ImageFont
 
 SIZE = 128
 _Colour = tuple[int, ...]
@@ -77,6 +77,13 @@ def draw(task: str, per_class: int, seed: int = 0) -> Iterator[tuple[Image.Image
         random = Random(f"{task} {label} {seed}")
         for _ in range(per_class):
             yield painter(label, random), label
+
+
+def film(task: str, frames: int, seed: int = 0) -> list[Image.Image]:
+    """A clip in which a picture of one of `TASKS` glides by, in a direction that is the task's own."""
+    picture, _ = next(draw(task, 1, seed))
+    x, y = [(3, 0), (0, -2), (-1, 2), (-3, 0)][TASKS.index(task)]
+    return [ImageChops.offset(picture, x * frame, y * frame) for frame in range(frames)]
 
 
 def save(task: str, folder: Path, per_class: int, seed: int = 0) -> Path:

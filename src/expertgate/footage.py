@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor
-from torchvision.transforms import v2
 
 from expertgate.batches import BATCH, as_tensor
 from expertgate.encoders import Encoder
@@ -19,7 +18,7 @@ from expertgate.spool import Spool
 from expertgate.training import seeded
 
 LEAST_WINDOWS = 12
-LEAST_VIEWS, MOST_VIEWS = 600, 3000
+VIEWS_A_FRAME, USUAL_VIEWS, MOST_VIEWS = 5, 600, 3000
 # Held-back frames come from the same recordings as the rest, so new recordings have larger errors than they suggest.
 SLACK = math.log(2)
 
@@ -50,13 +49,15 @@ def read_footage(clips: Clips, encoder: Encoder, progress: Progress) -> Lesson:
 
 
 def _views(frames: Spool, kept: Tensor, encoder: Encoder, progress: Progress) -> Lesson:
-    """A domain is often taught from one recording, and its gate must not learn that camera's framing and light."""
-    count = min(MOST_VIEWS, max(LEAST_VIEWS, len(kept)))
+    """A domain is often taught from one recording, and its gate must not learn its framing and its light."""
+    from torchvision.transforms import v2
+
+    count = min(MOST_VIEWS, max(min(USUAL_VIEWS, VIEWS_A_FRAME * len(kept)), len(kept)))
     moments = torch.arange(count) * len(kept) // count
     vary = v2.Compose(
         [
             v2.RandomHorizontalFlip(),
-            v2.RandomResizedCrop(encoder.spec.size, scale=(0.5, 1), ratio=(0.8, 1.25)),
+            v2.RandomResizedCrop(encoder.spec.size, (0.5, 1), (0.8, 1.25)),
             v2.ColorJitter(brightness=0.3, contrast=0.3, saturation=0.4, hue=0.02),
         ]
     )

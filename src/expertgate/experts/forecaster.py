@@ -21,7 +21,7 @@ from expertgate.state import State, halved
 from expertgate.training import seeded, train
 
 STEPS = 1000
-BATCH = 8
+BATCH = 4
 CHECKS = 10
 LENGTH = GIVEN + FORECAST
 STRETCH = 300  # The last sixth of every so many windows is held back.

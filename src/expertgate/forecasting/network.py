@@ -68,13 +68,13 @@ class DynamicFilterNetwork(nn.Module):
             x = self.last(_joined(leaky_relu(x + skipped, 0.1), hints.to(x.dtype)))
             controls = self.to_controls(x).float().contiguous()
             with torch.autocast(given.device.type, enabled=False):
-                filters = self._filters(x.float(), controls, step * motion, step)
-                frames.append(filter_locally(given[:, -1], filters) + 0.1 * controls[:, 6:])
-            staying.append(filters[:, filters.shape[1] // 2, None].detach())
+                frame, centre = filter_locally(given[:, -1], self._logits(x.float(), controls, step * motion, step))
+            frames.append(frame + 0.1 * controls[:, 6:])
+            staying.append(centre)
         return Forecast(torch.stack(frames, dim=1), torch.stack(staying, dim=1))
 
-    def _filters(self, x: Tensor, controls: Tensor, motion: Tensor, step: int) -> Tensor:
-        """softmax(W x + log tent(tap - shift)). At its narrowest the tent is bilinear interpolation."""
+    def _logits(self, x: Tensor, controls: Tensor, motion: Tensor, step: int) -> Tensor:
+        """W x + log tent(tap - shift). At its narrowest the tent is bilinear interpolation."""
         taps = torch.arange(-REACH, REACH + 1, device=x.device)[:, None, None]
         shift = (0.7 + controls[:, :1]) * motion[:, 1] + controls[:, 1:2] * motion[:, 0] + step * controls[:, 2:4] / 2
         width = 1 + softplus(4 * controls[:, 4:6] - 2)
@@ -84,8 +84,8 @@ class DynamicFilterNetwork(nn.Module):
         # One product gives W x, and adds each tap's row and column of the tents.
         eye = torch.eye(len(taps), device=x.device)
         weights = torch.cat([self.to_logits, eye.repeat(len(eye), 1), eye.repeat_interleave(len(eye), dim=0)], dim=1)
-        logits = torch.bmm(weights.expand(len(x), -1, -1), torch.cat([x, tents.flatten(1, 2)], dim=1).flatten(2))
-        return logits.view(len(x), -1, *x.shape[2:]).softmax(dim=1)
+        rows = torch.cat([x.transpose(1, 2), tents.flatten(1, 2).transpose(1, 2)], dim=2).flatten(0, 1)
+        return torch.bmm(weights.expand(len(rows), -1, -1), rows).view(len(x), SIZE, -1, SIZE)
 
 
 def _layer(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.Module:
@@ -101,7 +101,7 @@ def _cues(frames: Tensor, earlier: Tensor, motion: Tensor) -> Tensor:
 
 def _soft(x: Tensor) -> Tensor:
     """Like x near 0 and like log x far from it, so that slow scenes and fast ones are both in range."""
-    return x.abs().log1p().copysign(x) / 2
+    return (1 + x.abs()).log().copysign(x) / 2
 
 
 def _joined(*maps: Tensor) -> Tensor:

@@ -173,7 +173,8 @@ def _in_folder(folder: str) -> Iterator[Clip]:
 
 def _are_frames(value: Any) -> bool:
     if is_array(value):
-        return is_batch(value) and len(value) > 0
+        # One picture is never a clip, so here 3 x H x W is three grey frames.
+        return bool((value.ndim == 4 or (value.ndim == 3 and value.shape[2] > 4)) and len(value))
     return isinstance(value, Sequence) and not is_single(value) and len(value) > 0 and all(map(_is_frame, value))
 
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 from expertgate.errors import PictureError
 from expertgate.extras import require
-from expertgate.inputs.pictures import DRAFT_MARGIN, check_pixels, open_file
+from expertgate.inputs.pictures import check_pixels, open_file
 
 _SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".webm", ".mkv")
 # Left to itself, FFmpeg also takes playlists, which name other files and addresses.
@@ -31,9 +31,7 @@ def video_frames(video: str | bytes, size: int | None = None, *, ending: bool = 
         try:
             for frame in _decode(av, file, ending):
                 check_pixels(frame.width, frame.height)
-                width, height = (
-                    min(side, 2 * DRAFT_MARGIN * size) if size else side for side in (frame.width, frame.height)
-                )
+                width, height = (min(side, 4 * size) if size else side for side in (frame.width, frame.height))
                 picture = frame.to_image(width=width, height=height, interpolation="AREA")
                 yield picture.rotate(frame.rotation, expand=True) if frame.rotation else picture
         except (av.FFmpegError, OSError) as error:
@@ -41,10 +39,10 @@ def video_frames(video: str | bytes, size: int | None = None, *, ending: bool = 
 
 
 def _decode(av: Any, file: IO[bytes], ending: bool) -> Iterator[Any]:
-    with av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore") as container:
-        if (stream := container.streams.best("video")) is None:
-            raise PictureError("the file holds no video. Give one with pictures in it.")
-        stream.thread_type = "AUTO"
+    with av.open(file, "r", container_options=_OPTIONS) as container:
+        if (stream := container.streams.best("video")) is None or stream.codec_context is None:
+            raise PictureError("the file is cut off, or holds no video that can be decoded. Export it again.")
+        stream.codec_context.thread_type = "AUTO"
         # FFmpeg shortens a cut-off AVI file's duration to fit, but leaves its count of frames.
         is_avi = container.format.name == "avi"
         promised = float(stream.frames * stream.time_base if is_avi else (container.duration or 0) / av.time_base)

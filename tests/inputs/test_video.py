@@ -1,0 +1,70 @@
+import av
+import numpy as np
+import pytest
+
+from expertgate import PictureError
+from expertgate.inputs import find_clips
+
+CODECS = {"mp4": "libx264", "mov": "libx264", "avi": "mjpeg", "webm": "libvpx"}
+
+
+def frame(number):
+    """Its number is in its left half, and its right half is noise."""
+    pixels = np.random.default_rng(number).integers(256, size=(32, 48, 1), dtype=np.uint8).repeat(3, axis=2)
+    pixels[:, :24] = 8 * number
+    return pixels
+
+
+def write(file, count, rate=10, rotation=0, sound=0):
+    options = {"movflags": "faststart"} if file.suffix == ".mp4" else {}
+    with av.open(file, "w", options=options) as video:
+        stream = video.add_stream(CODECS[file.suffix[1:]], rate, options={"g": "4"})
+        stream.codec_context.width, stream.codec_context.height = 48, 32
+        stream.codec_context.pix_fmt = "yuvj420p" if file.suffix == ".avi" else "yuv420p"
+        stream.set_display_rotation(rotation)
+        if sound:
+            audio = video.add_stream("libopus" if file.suffix == ".webm" else "aac", 48000, layout="mono")
+            silence = av.AudioFrame.from_ndarray(np.zeros((1, 48000 * sound), np.float32), "fltp", "mono")
+            silence.sample_rate, silence.pts = 48000, 0
+            video.mux(audio.encode(silence) + audio.encode())
+        for number in range(count):
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(frame(number), "rgb24")))
+        video.mux(stream.encode())
+    return file
+
+
+def numbers(frames):
+    return [round(np.asarray(one)[:, :12].mean() / 8) for one in frames]
+
+
+@pytest.mark.parametrize("suffix", CODECS)
+def test_every_container_gives_its_frames_and_a_cut_off_one_is_refused(tmp_path, suffix):
+    file = write(tmp_path / f"clip.{suffix}", 30, rate=2)
+    (clip,) = find_clips(tmp_path)
+    assert numbers(clip.frames(3)) == list(range(30))
+    assert numbers(clip.last()) == numbers(next(find_clips(file.read_bytes())).last()) == [27, 28, 29]
+    content = file.read_bytes()
+    for share in 0, 0.02, 0.5, 0.8:
+        file.write_bytes(content[: int(share * len(content))])
+        for read in clip.last, lambda: list(clip.frames(3)):
+            with pytest.raises(PictureError, match="cut off"):
+                read()
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "webm"])
+def test_sound_may_outlast_the_pictures(tmp_path, suffix):
+    (clip,) = find_clips(write(tmp_path / f"clip.{suffix}", 8, sound=12))
+    assert numbers(clip.last()) == [5, 6, 7]
+
+
+def test_a_phones_rotation_is_honoured(tmp_path):
+    (clip,) = find_clips(write(tmp_path / "upright.mov", 4, rotation=-90))
+    last = np.asarray(clip.last()[-1])
+    assert (last.shape, round(last[:12].mean() / 8), last[:12].std() < 4) == ((48, 32, 3), 3, True)
+
+
+def test_a_playlist_is_not_followed(tmp_path):
+    write(tmp_path / "private.mp4", 4)
+    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile private.mp4\n")
+    with pytest.raises(PictureError, match="not a video"):
+        next(find_clips(tmp_path / "list.mp4")).last()

@@ -1,0 +1,138 @@
+import json
+import shutil
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from expertgate import Bank, BankError, DataError, PictureError
+from expertgate.drawings import film
+from expertgate.experts.forecaster import split_windows
+from expertgate.forecasting import filter_locally
+
+DOMAINS = ("landscapes", "digits")
+
+
+def save(frames, folder):
+    folder.mkdir(parents=True)
+    for number, frame in enumerate(frames, start=8):  # 8, 9, 10: not in the order of text.
+        frame.save(folder / f"{number}.png")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def forecasters(tmp_path_factory):
+    bank = Bank(tmp_path_factory.mktemp("forecast") / "bank")
+    for domain in DOMAINS:
+        bank.learn(domain, [film(domain, 12, seed) for seed in range(3)], kind="forecast", steps=8)
+    return bank
+
+
+def test_local_filtering_and_its_gradient_are_those_of_a_plain_loop():
+    random = torch.Generator().manual_seed(0)
+    frames, weights = torch.rand(2, 2, 3, 4, 6, generator=random)
+    logits = torch.randn(2, 4, 25, 6, generator=random, requires_grad=True)
+    filters, wanted = logits.softmax(dim=2), torch.zeros_like(frames)
+    for y, x, i, j in product(range(4), range(6), range(5), range(5)):
+        source = frames[:, :, min(max(y + i - 2, 0), 3), min(max(x + j - 2, 0), 5)]
+        wanted[:, :, y, x] += filters[:, y, 5 * i + j, x, None] * source
+    output, centre = filter_locally(frames, logits)
+    torch.testing.assert_close((output, centre[:, 0]), (wanted, filters[:, :, 12]))
+    torch.testing.assert_close(*(torch.autograd.grad(one, logits, weights) for one in (output, wanted)))
+
+
+@given(
+    st.lists(st.integers(6, 400), min_size=1, max_size=20).filter(lambda lengths: sum(lengths) - 5 * len(lengths) > 11)
+)
+def test_held_back_frames_are_never_trained_on(lengths):
+    clips = torch.arange(sum(lengths)).split(lengths)
+    held_back, rest = (
+        {start + at for start in starts.tolist() for at in range(6)}
+        for starts in split_windows(torch.cat([frames[:-5] for frames in clips]))
+    )
+    assert held_back and rest and held_back.isdisjoint(rest)
+
+
+def test_no_window_crosses_two_clips(tmp_path):
+    """Every clip is still, so only a window across a cut could make repeating the last frame wrong."""
+    bank, clips = Bank(tmp_path / "bank"), [film("shapes", 1, seed) * 6 for seed in range(12)]
+    assert bank.learn("still", clips, kind="forecast", steps=1).task.gain < 0
+    scores = bank.evaluate({"still": clips})
+    assert (scores.pictures, scores.input_l1) == (12, 0)
+
+
+def test_new_clips_are_routed_and_forecast_better_than_by_repeating(forecasters):
+    scores = forecasters.evaluate({domain: film(domain, 8, seed=5) for domain in DOMAINS})
+    assert (scores.pictures, scores.routing) == (6, 1)
+    assert all(found.l1 < 0.7 * found.input_l1 for found in scores.tasks.values())
+    assert [(task.examples, task.source) for task in forecasters.tasks()] == [(36, None), (36, "landscapes")]
+
+
+def test_training_lowers_the_error(tmp_path):
+    gains = [
+        Bank(tmp_path / str(steps)).learn("t", film("digits", 20), kind="forecast", steps=steps).task.gain
+        for steps in (1, 25)
+    ]
+    assert gains[1] > gains[0] + 0.5
+
+
+@pytest.mark.parametrize(("size", "mode"), [((1, 1), "RGB"), ((64, 64), "L"), ((301, 77), "RGB")])
+def test_outputs_have_the_inputs_size_alone_or_in_a_batch(forecasters, size, mode):
+    clip = [frame.resize(size).convert(mode) for frame in film("digits", 4)]
+    output = forecasters.predict(clip, task="digits").output
+    assert [frame.size for frame in output] == [size] * 3
+    assert output == forecasters.predict([film("digits", 3), np.stack(clip[1:])], task="digits")[1].output
+
+
+def test_a_stream_is_answered_as_it_comes_and_switches_with_the_scene(forecasters):
+    given, buffer = [], np.empty((128, 128, 3), np.uint8)
+
+    def camera():
+        for frame in film("landscapes", 12) + film("digits", 10):
+            given.append(frame)
+            buffer[:] = frame
+            yield buffer
+
+    answers = [(len(given), answer) for answer in forecasters.follow(camera(), always=True)]
+    assert [count for count, _ in answers] == list(range(3, 23))
+    assert [answer.task for _, answer in answers[:12]] == ["landscapes"] * 12
+    assert [answer.task for _, answer in answers[15:]] == ["digits"] * 5
+    assert answers[-1][1].output == forecasters.predict(given).output
+
+
+def test_the_command_line_writes_a_folder_for_each_clip(forecasters, cli, tmp_path):
+    frames, out = film("digits", 4), tmp_path / "out"
+    save(frames, tmp_path / "clips" / "a.1")
+    save(frames[:2], tmp_path / "clips" / "short")
+    ran = cli("predict", forecasters.path, tmp_path / "clips", "--json", "--out", out)
+    good, short = map(json.loads, ran.stdout.splitlines())
+    assert (ran.returncode, good["task"], good["output"]) == (1, "digits", str(out / "a.1"))
+    written = [Image.open(file).tobytes() for file in sorted((out / "a.1").iterdir())]
+    assert written == [frame.tobytes() for frame in forecasters.predict(frames).output]
+    assert (short["input"], "needs 3 frames" in short["error"]) == (str(tmp_path / "clips" / "short"), True)
+
+
+def test_faulty_clips_are_named(forecasters, tmp_path):
+    frames = film("digits", 18)
+    mixed = save([*frames[:7], frames[7].resize((50, 40))], tmp_path / "data" / "mixed")
+    cut = save(frames, tmp_path / "data" / "cut")
+    (cut / "25.png").write_bytes((cut / "25.png").read_bytes()[:200])
+    with pytest.raises(PictureError, match=r"15\.png is 50 x 40, but"):
+        forecasters.predict(mixed)
+    with pytest.raises(PictureError, match="needs 3 frames, and this has 1"):
+        forecasters.predict(frames[0])
+    bank = Bank(shutil.copytree(forecasters.path, tmp_path / "bank"))
+    with pytest.raises(DataError, match=r"25\.png: the picture is cut off"):
+        bank.learn("new", tmp_path / "data")
+    with pytest.raises(DataError, match="17 frames or more"):
+        bank.learn("new", frames[:16])
+    with pytest.raises(BankError, match="--replace"):
+        bank.learn("digits", frames, add=True)
+    save(frames[:17], tmp_path / "data" / "whole")
+    learned = bank.learn("new", tmp_path / "data", steps=1, sources=0)
+    assert (learned.task.examples, learned.task.source) == (17, None)
+    assert [entry.input for entry in learned.skipped] == [str(cut), str(mixed)]

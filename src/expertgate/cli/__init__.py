@@ -3,11 +3,13 @@
 import logging
 import os
 import sys
+from typing import Annotated
 
 import typer
 
-from expertgate.cli import ask, demo, manage, play, serve, teach
-from expertgate.cli.terminal import say
+import expertgate
+from expertgate.cli import ask, demo, export, manage, play, serve, teach
+from expertgate.cli.terminal import say, show
 from expertgate.errors import ExpertGateError
 
 app = typer.Typer(
@@ -27,8 +29,24 @@ for command in (
     manage.copy,
     play.play,
     serve.serve,
+    export.export,
 ):
     app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        show(f"expertgate {expertgate.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -1,11 +1,10 @@
 """The commands that give a bank pictures to answer."""
 
 import os
-from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -29,9 +28,6 @@ from expertgate.errors import DataError
 from expertgate.report import write_report
 from expertgate.results import Answer, Evaluation, Prediction, Scores
 from expertgate.store import MEMORY, Manifest, Store
-
-if TYPE_CHECKING:
-    from expertgate.bank import Bank
 
 MOST_CONFUSIONS = 10
 _DRAWING = ("restore", "forecast")
@@ -66,8 +62,8 @@ def predict(
     table = sheet(csv, [name for name in columns if isinstance(name, str)]) if csv else nullcontext()
     with table as add_row, open_bank(bank, device, memory=memory) as opened:
         experts = bool(out) or kind not in _DRAWING
-        for prediction in _stream(
-            opened, inputs, experts, task=task, always=always, threshold=threshold, window=window
+        for prediction in opened.stream(
+            inputs, task=task, always=always, threshold=threshold, window=window, experts=experts
         ):
             if outputs.wrote(prediction.input) or (csv and prediction.error and _same(prediction.input, csv)):
                 continue
@@ -108,12 +104,6 @@ def _check_options(bank: str, kind: str, out: Path | None, sort: Path | None, li
 
 def _same(given: str, path: Path) -> bool:
     return os.path.realpath(given) == os.path.realpath(path)
-
-
-def _stream(bank: "Bank", inputs: list[str], experts: bool, **options: Any) -> Iterator[Prediction]:
-    from expertgate.answering import Question
-
-    return bank._answer(inputs, Question(experts=experts, **options))
 
 
 def describe(prediction: Prediction) -> str:

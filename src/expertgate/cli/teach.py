@@ -39,7 +39,7 @@ def learn(
     kind: Annotated[str | None, typer.Option(help="classify (default), route, restore, forecast or play.")] = None,
     gate: Annotated[str | None, typer.Option(help="gaussian (default), autoencoder or detector.")] = None,
     encoder: Annotated[
-        str | None, typer.Option(help="light, a timm model, a .safetensors file or NAME=FILE; @SIZE may follow.")
+        str | None, typer.Option(help="light, fast, a timm model, a .safetensors file or NAME=FILE; @SIZE may follow.")
     ] = None,
     expert: Annotated[
         str | None, typer.Option(help="linear (default), network, column, or a type that a plug-in brings.")

@@ -14,6 +14,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from expertgate.results import Skipped
+from expertgate.store import MEMORY
 
 if TYPE_CHECKING:
     from expertgate.bank import Bank
@@ -64,7 +65,7 @@ def count(number: int, one: str, many: str | None = None) -> str:
 
 
 @contextmanager
-def open_bank(path: str, device: str | None, **options: int) -> Iterator["Bank"]:
+def open_bank(path: str, device: str | None, memory: int = MEMORY) -> Iterator["Bank"]:
     """A bank that shows a progress bar on a terminal."""
     from expertgate.bank import Bank
 
@@ -83,7 +84,7 @@ def open_bank(path: str, device: str | None, **options: int) -> Iterator["Bank"]
                 stages[stage] = bar.add_task(_plain(stage), total=total)
             bar.update(stages[stage], completed=done, total=total)
 
-        yield Bank(path, device=device, progress=report, **options)
+        yield Bank(path, device=device, memory=memory, progress=report)
 
 
 def _plain(text: str) -> str:

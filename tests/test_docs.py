@@ -16,7 +16,13 @@ def without_percentages(text):
     return re.sub(r"\d+%", "", text).strip()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/progressive.md", "docs/restore-and-play.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "README.md",
+        *(f"docs/{page}.md" for page in ("guide", "progressive", "restore-and-play", "forecast", "reports", "export")),
+    ],
+)
 def test_examples(page, cli, capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"^```(python|console)\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.DOTALL | re.MULTILINE)

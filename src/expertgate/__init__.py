@@ -31,4 +31,6 @@ def __getattr__(name: str) -> object:
     # `Bank` needs torch, which takes seconds to import; `expertgate --help` and `expertgate tasks` do without.
     if name == "Bank":
         return import_module("expertgate.bank").Bank
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

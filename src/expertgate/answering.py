@@ -8,10 +8,9 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from expertgate.batches import BATCH, Batch, as_pictures, decode_items
+from expertgate.batches import Batch, as_pictures, batch_length, decode_items
 from expertgate.encoders import Encoded
 from expertgate.errors import BankError
-from expertgate.experts import expert_needs
 from expertgate.inputs import Frames, Item
 from expertgate.loaded import Loader, Snapshot
 from expertgate.results import Answer, Prediction, Skipped
@@ -55,7 +54,7 @@ def in_batches(
 ) -> Iterator[T]:
     """Do `work` on each batch of `items`, always with one whole version of the bank."""
     bank = loader.snapshot()
-    length = length or (BATCH if loader.fits(bank.manifest) else LONG_BATCH)
+    length = length or max(batch_length(loader.device), 0 if loader.fits(bank.manifest) else LONG_BATCH)
     for batch in decode_items(items, bank.setup.encoder.size, done, length, whole=bank.setup.kind in _DRAWING):
         while True:
             try:
@@ -70,9 +69,12 @@ def in_batches(
         yield result
 
 
+def encode(bank: Snapshot, pixels: Tensor) -> Encoded:
+    return bank.encoder.encode(pixels, trunk=bank.needs_trunk)
+
+
 def encode_and_route(bank: Snapshot, pixels: Tensor, window: Window | None = None) -> tuple[Encoded, Routes]:
-    types = {task.expert_type for task in bank.tasks if task.expert_type}
-    encoded = bank.encoder.encode(pixels, trunk=any("trunk" in expert_needs(name) for name in types))
+    encoded = encode(bank, pixels)
     return encoded, route(bank.router, bank.gates, getattr(encoded, bank.gates[0].reads), window)
 
 

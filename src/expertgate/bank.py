@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
+import torch
 from PIL import Image
 
 from expertgate.answering import Question, answer, in_batches
@@ -16,6 +17,7 @@ from expertgate.kinds import count_questions, find_questions, is_one_question
 from expertgate.learning import learn, related
 from expertgate.loaded import Loader
 from expertgate.merging import merge
+from expertgate.notebook import bank_html
 from expertgate.playing import MOST_STEPS, play
 from expertgate.progress import Progress, silent
 from expertgate.request import Parents, Request
@@ -29,7 +31,8 @@ class Bank:
     """A folder of tasks, opened if it exists and made by the first `learn`.
 
     `device` is "cpu", "cuda", "cuda:N" or "mps"; by default the best at hand. `memory` is the budget for loaded
-    experts, in megabytes. `progress` is told how long work is going. Every call sees the bank as it is on disk.
+    experts, in megabytes. `exact` runs the encoder in float32, and not in the device's fastest precision. `progress`
+    is told how long work is going. Every call sees the bank as it is on disk.
     """
 
     def __init__(
@@ -38,16 +41,20 @@ class Bank:
         *,
         device: str | None = None,
         memory: int = MEMORY,
+        exact: bool = False,
         progress: Progress = silent,
     ) -> None:
         self._store = Store(path)
         self._store.read()
-        self._loader = Loader(self._store, choose_device(device), memory * 10**6)
+        self._loader = Loader(self._store, choose_device(device), memory * 10**6, torch.float32 if exact else None)
         self._progress = progress
         self.path = self._store.path
 
     def __repr__(self) -> str:
         return f"Bank({self._store.name!r})"
+
+    def _repr_html_(self) -> str:
+        return bank_html(self._store.name, self.tasks())
 
     @property
     def kind(self) -> str | None:
@@ -122,9 +129,10 @@ class Bank:
         always: bool = False,
         threshold: float | None = None,
         window: int = 1,
+        experts: bool = True,
     ) -> Iterator[Prediction]:
-        """As `predict`, one by one and in order, in constant memory."""
-        return self._answer(inputs, Question(task, always, threshold, window))
+        """As `predict`, one by one and in order, in constant memory. Without `experts`, as `route`."""
+        return self._answer(inputs, Question(task, always, threshold, window, experts))
 
     def follow(
         self, frames: object, *, task: str | None = None, always: bool = False, window: int = LIVE_WINDOW
@@ -137,7 +145,7 @@ class Bank:
 
     def route(self, inputs: object, *, always: bool = False, window: int = 1) -> Any:
         """As `predict`, with the gates' decision alone: no expert is loaded, and `label` is None."""
-        return self._collect(inputs, self._answer(inputs, Question(always=always, window=window, experts=False)))
+        return self._collect(inputs, self.stream(inputs, always=always, window=window, experts=False))
 
     def play(
         self,

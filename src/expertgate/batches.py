@@ -1,10 +1,10 @@
 """Any number of pictures or clips as batches of pixels."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +13,15 @@ from PIL import Image
 from torch import Tensor
 
 from expertgate.crops import close_up
+from expertgate.devices import PIECE
 from expertgate.errors import PictureError
 from expertgate.inputs import GIVEN, Frames, Item, squeeze
 from expertgate.results import Skipped
 
 BATCH = 32
 MOST_WHOLE_BYTES = 50 * 10**6
-_THREADS = min(4, os.cpu_count() or 1)  # Each may hold a whole photo, so there are few of them.
+_THREADS = min(16, os.cpu_count() or 1)
+_FEW_THREADS = min(4, _THREADS)  # Where each result is a whole photo.
 
 
 class Mismatched(Skipped):
@@ -67,20 +69,41 @@ def decode_items(
         except PictureError as error:
             return _Decoded(Skipped(item.name, str(error)))
 
-    rest, count, step = iter(items), 0, min(length, _THREADS) if whole else length
-    done(count)
-    with ThreadPoolExecutor(_THREADS) as threads:
-        while decoded := list(threads.map(decode, islice(rest, step))):
-            while len(decoded) < length and sum(map(torch.numel, _each("whole", decoded))) < MOST_WHOLE_BYTES:
-                if not (more := list(threads.map(decode, islice(rest, step)))):
-                    break
-                decoded += more
-            views = _each("view", decoded)
-            pixels = torch.stack(views) if views else torch.empty(0, 3, size, size, dtype=torch.uint8)
-            batch = Batch([one.entry for one in decoded], pixels, _each("whole", decoded), _each("target", decoded))
-            del decoded, views
-            yield batch
-            done(count := count + len(batch.entries))
+    def read() -> Iterator[_Decoded]:
+        """The next batch is decoded while the caller works on this one, unless the items come live."""
+        workers = _FEW_THREADS if whole else _THREADS
+        with ThreadPoolExecutor(workers) as threads:
+            waiting = deque[Future[_Decoded]]()
+            for item in items:
+                waiting.append(threads.submit(decode, item))
+                if length == 1 or len(waiting) > (workers if whole else length):
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+
+    done(count := 0)
+    for decoded in _grouped(read(), length):
+        views = [view.permute(1, 2, 0) for view in _each("view", decoded)]  # As they lie in memory.
+        pixels = torch.stack(views) if views else torch.empty(0, size, size, 3, dtype=torch.uint8)
+        entries = [one.entry for one in decoded]
+        yield Batch(entries, pixels.permute(0, 3, 1, 2), _each("whole", decoded), _each("target", decoded))
+        done(count := count + len(entries))
+
+
+def _grouped(decoded: Iterator[_Decoded], length: int) -> Iterator[list[_Decoded]]:
+    group, held = [], 0
+    for one in decoded:
+        group.append(one)
+        held += 0 if one.whole is None else one.whole.numel()
+        if len(group) == length or held >= MOST_WHOLE_BYTES:
+            yield group
+            group, held = [], 0
+    if group:
+        yield group
+
+
+def batch_length(device: torch.device) -> int:
+    return BATCH if device.type == "cpu" else 4 * PIECE
 
 
 def as_tensor(picture: Image.Image) -> Tensor:

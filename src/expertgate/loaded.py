@@ -11,7 +11,7 @@ from torch import Tensor
 
 from expertgate.encoders import Encoder, download
 from expertgate.errors import BankError
-from expertgate.experts import Expert, expert_type
+from expertgate.experts import Expert, expert_needs, expert_type
 from expertgate.gates import Gate, Router, gate_type
 from expertgate.gaussians import Statistics
 from expertgate.state import State, unpack
@@ -23,10 +23,11 @@ logger = logging.getLogger(__name__)
 class Loader:
     """Makes parts from a store's files, and keeps them while they are of use. Threads may share it."""
 
-    def __init__(self, store: Store, device: torch.device, memory: int) -> None:
+    def __init__(self, store: Store, device: torch.device, memory: int, precision: torch.dtype | None = None) -> None:
         self.store = store
         self.device = device
         self._memory = memory
+        self._precision = precision
         self._lock = Lock()
         self._encoder: Encoder | None = None
         self._experts: OrderedDict[TaskRecord, tuple[Expert, int]] = OrderedDict()
@@ -61,7 +62,7 @@ class Loader:
         spec, encoder = setup.encoder, self._encoder
         if encoder is None or encoder.spec != spec:
             weights = partial(download, spec) if spec.revision else partial(self._load, spec.weights, "the encoder")
-            encoder = self._encoder = Encoder(spec, weights, self.device)
+            encoder = self._encoder = Encoder(spec, weights, self.device, self._precision)
         return encoder
 
     def state(self, task: TaskRecord, part: Part | None) -> State:
@@ -123,9 +124,9 @@ class Loader:
 def _footprint(bank: Manifest, task: TaskRecord) -> int:
     if task.expert_type == "imagenet" and bank.setup:
         return bank.setup.encoder.weights.size
-    # Weights are stored in half precision and run in single. Statistics become a few discriminants, in double.
+    # Weights are stored in half precision and run in single. Statistics become a few discriminants.
     weights = sum(one.expert.size for one in (task, *map(bank.task, task.parents)) if one.expert)
-    return 2 * weights + 8 * task.statistics.size
+    return 2 * weights + 3 * task.statistics.size
 
 
 class Snapshot:
@@ -142,6 +143,10 @@ class Snapshot:
     @property
     def encoder(self) -> Encoder:
         return self.loader.encoder(self.setup)
+
+    @cached_property
+    def needs_trunk(self) -> bool:
+        return any("trunk" in expert_needs(name) for name in {task.expert_type for task in self.tasks} if name)
 
     @cached_property
     def gates(self) -> list[Gate]:

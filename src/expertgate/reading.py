@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import torch
 
-from expertgate.batches import Mismatched, decode_items
+from expertgate.batches import Mismatched, batch_length, decode_items
 from expertgate.crops import training_crops
 from expertgate.encoders import Encoder
 from expertgate.errors import DataError
@@ -39,7 +39,9 @@ def read_lesson(
     )
     labels, owners, random = array("q"), array("q"), torch.Generator().manual_seed(0)
     done = lesson.reporter("encoding", len(examples))
-    for batch in decode_items(examples, encoder.spec.size, done, whole=encoder.spec.close_up):
+    for batch in decode_items(
+        examples, encoder.spec.size, done, batch_length(encoder.device), whole=encoder.spec.close_up
+    ):
         lesson.skipped += batch.skipped
         if not batch.items:
             continue

@@ -1,36 +1,17 @@
 """timm networks, built from checked weights and read at three depths."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import timm
 import torch
-from safetensors import SafetensorError
 from timm.models import VisionTransformer
 from torch import Tensor, nn
 
+from expertgate.encoders.depths import Depths, ends
+from expertgate.encoders.weights import NAME_IT
 from expertgate.errors import EncoderError
-from expertgate.state import State, unpack
+from expertgate.state import State
 from expertgate.store import EncoderSpec
-
-_NAME_IT = "For a local file, name its timm architecture: --encoder NAME=FILE.safetensors."
-
-
-class Depths(NamedTuple):
-    """Feature maps (pictures, channels, height, width) at three depths, and a summary (pictures, channels) of the last.
-
-    `trunk` is what a vision transformer's last blocks take in: (pictures, tokens, channels).
-    """
-
-    maps: list[Tensor]
-    summary: Tensor
-    trunk: Tensor | None = None
-
-
-def read_weights(weights: bytes) -> State:
-    try:
-        return unpack(weights)
-    except SafetensorError as error:
-        raise EncoderError(f"the encoder's weights are not a safetensors file ({error}). {_NAME_IT}") from error
 
 
 def build_network(spec: EncoderSpec, weights: State, *, exact: bool = False, **options: Any) -> Any:
@@ -49,7 +30,7 @@ def build_network(spec: EncoderSpec, weights: State, *, exact: bool = False, **o
             network = timm.create_model(spec.model, pretrained=True, pretrained_cfg_overlay=overlay, **options)
     except (RuntimeError, AssertionError, KeyError, ValueError) as error:
         cause = str(error).partition("\n")[0][:120]
-        raise EncoderError(f"the weights do not make a {spec.model} at {spec.size} px ({cause}). {_NAME_IT}") from error
+        raise EncoderError(f"the weights do not make a {spec.model} at {spec.size} px ({cause}). {NAME_IT}") from error
     getattr(network, "pretrained_cfg", {}).pop("state_dict", None)  # timm would keep a second copy of the weights.
     return network.eval().requires_grad_(False)
 
@@ -59,7 +40,7 @@ def build_backbone(spec: EncoderSpec, weights: State) -> nn.Module:
     network = build_network(spec, weights, num_classes=0)
     # Once it is asked to drop the head, timm lets any weight be missing, and leaves it random.
     if missing := [name for name, _ in network.named_parameters() if name not in weights]:
-        raise EncoderError(f"the weights are not those of a {spec.model}: {missing[0]} is missing. {_NAME_IT}")
+        raise EncoderError(f"the weights are not those of a {spec.model}: {missing[0]} is missing. {NAME_IT}")
     if isinstance(network, VisionTransformer):
         return Blocks(network)
     stages = (1, 2, 3) if spec.pooling == "light" else (-3, -2, -1)
@@ -72,14 +53,12 @@ class Blocks(nn.Module):
     def __init__(self, network: VisionTransformer) -> None:
         super().__init__()
         self.network: Any = network
-        depth = len(network.blocks)
-        self.ends = [depth // 2, depth * 3 // 4, depth]
 
     def forward(self, pictures: Tensor) -> Depths:
         prefixed = self.network.num_prefix_tokens > 0
         found = self.network.forward_intermediates(
-            pictures,
-            [end - 1 for end in self.ends],
+            pictures.to(next(self.parameters()).dtype),
+            [end - 1 for end in ends(len(self.network.blocks))],
             return_prefix_tokens=prefixed,
             output_dict=True,
             intermediates_only=True,
@@ -99,7 +78,7 @@ class Stages(nn.Module):
         self.network = network
 
     def forward(self, pictures: Tensor) -> Depths:
-        maps = self.network(pictures)
+        maps = self.network(pictures.contiguous(memory_format=torch.channels_last))
         if getattr(self.network, "output_fmt", "NCHW") == "NHWC":
             maps = [found.permute(0, 3, 1, 2) for found in maps]
         return Depths(maps, maps[-1].mean((2, 3)))

@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
-import timm
 import torch
 from torch import Tensor
 
-from expertgate.devices import has_fast_bfloat16, map_pieces
-from expertgate.encoders.backbones import Blocks, build_backbone, build_network, read_weights
+from expertgate.devices import fastest_precision, float_precision, map_pieces
+from expertgate.encoders.depths import Depths, ends
 from expertgate.encoders.details import details
+from expertgate.encoders.dinov2 import Dinov2, is_dinov2
 from expertgate.encoders.pooling import POOLINGS
-from expertgate.encoders.weights import resolve
+from expertgate.encoders.weights import read_weights, resolve, timm_config
 from expertgate.errors import EncoderError
 from expertgate.state import State, section
 from expertgate.store import EncoderSpec
@@ -35,15 +35,30 @@ class Encoded:
 
 
 class Encoder:
-    def __init__(self, spec: EncoderSpec, weights: Callable[[], bytes], device: torch.device) -> None:
-        """`weights` is called whenever they are needed, so that no second copy of them stays in memory."""
-        self._weights = weights
-        self.spec = spec
-        self.device = device
-        backbone = build_backbone(spec, read_weights(weights()))
-        self.has_trunk = isinstance(backbone, Blocks) and backbone.network.has_class_token
-        self.dtype = torch.bfloat16 if isinstance(backbone, Blocks) and has_fast_bfloat16(device) else torch.float32
-        self.backbone = backbone.to(device, self.dtype)
+    def __init__(
+        self,
+        spec: EncoderSpec,
+        weights: Callable[[], bytes],
+        device: torch.device,
+        precision: torch.dtype | None = None,
+    ) -> None:
+        """`weights` is called whenever they are needed, so that no second copy of them stays in memory.
+
+        `precision` is by default the fastest that the device and the network allow.
+        """
+        self._weights, self.spec, self.device = weights, spec, device
+        self._backbone: Callable[[Tensor], Depths]
+        if is_dinov2(spec.model):
+            self.has_trunk, self.precision = True, precision or fastest_precision(device)
+            self._backbone = Dinov2(read_weights(weights()), spec, device, self.precision)
+        else:
+            from expertgate.encoders.backbones import Blocks, build_backbone  # It imports timm.
+
+            backbone = build_backbone(spec, read_weights(weights()))
+            self.has_trunk = isinstance(backbone, Blocks) and backbone.network.has_class_token
+            self.precision = precision or (float_precision(device) if isinstance(backbone, Blocks) else torch.float32)
+            self._backbone = backbone.to(device, self.precision)
+        self._mean, self._std = 255 * torch.tensor([spec.mean, spec.std], device=device)[..., None, None]
         self._widths: list[int] = []
 
     @property
@@ -55,46 +70,53 @@ class Encoder:
 
     def network(self, state: State | None = None, **options: Any) -> Any:
         """A new float32 copy of the whole timm network: pretrained, or with the weights in `state`."""
+        from expertgate.encoders.backbones import build_network
+
         weights = state or read_weights(self._weights())
         return build_network(self.spec, weights, exact=bool(state), **options).to(self.device)
 
+    @cached_property
+    def tail(self) -> Any:
+        """A vision transformer with only the blocks that follow its trunk, for all adapters to share."""
+        network = self.network(num_classes=0)
+        network.blocks = network.blocks[ends(len(network.blocks))[1] :]
+        return network.to(torch.float32 if self.precision == torch.float32 else float_precision(self.device))
+
     def imagenet_head(self) -> tuple[Tensor, Tensor] | None:
         """The weight and bias of the pretrained 1000-way classifier, if there is one."""
-        config: Any = timm.models.get_pretrained_cfg(self.spec.model)
+        config = timm_config(self.spec.model)
         head = section(read_weights(self._weights()), str(config.classifier))
         if config.num_classes != 1000 or head.keys() != {"weight", "bias"} or len(head["bias"]) != 1000:
             return None
         return head["weight"].flatten(1).float(), head["bias"].float()
 
     def normalise(self, pixels: Tensor) -> Tensor:
-        mean, std = torch.tensor([self.spec.mean, self.spec.std], device=self.device)[..., None, None]
-        return (pixels[:, :3].to(self.device) / 255).sub(mean).div(std)
+        return pixels[:, :3].to(self.device).sub(self._mean).div(self._std)
 
     def encode(self, pixels: Tensor, *, trunk: bool = False) -> Encoded:
         """Encode uint8 pictures (pictures, 3, size, size)."""
         try:
-            features, trunks = zip(*map_pieces(partial(self._encode, trunk=trunk), pixels, self.dtype), strict=True)
+            features, trunks = map_pieces(partial(self._encode, trunk=trunk), pixels, self.device, self.precision)
         except (RuntimeError, AssertionError) as error:
             raise EncoderError(
                 f"{self.spec.model} cannot run at {self.spec.size} px on {self.device} "
                 f"({str(error).partition(chr(10))[0][:120]}). Try another size, encoder or device."
             ) from error
-        encoded = Encoded(torch.cat(features), pixels, torch.cat(trunks))
-        if not encoded.features.isfinite().all():
+        if not (torch.compiler.is_exporting() or features.isfinite().all()):
             raise EncoderError(f"{self.spec.model} gives features that are not numbers. Check its weights.")
-        return encoded
+        return Encoded(features, pixels, trunks)
 
     def _encode(self, pixels: Tensor, trunk: bool) -> tuple[Tensor, Tensor]:
-        depths = self.backbone(self.normalise(pixels).to(self.dtype))
+        depths = self._backbone(self.normalise(pixels))
         groups = POOLINGS[self.spec.pooling](depths)
         if self.spec.close_up:
-            groups[-1] = torch.cat([groups[-1], details(pixels.to(self.device))], dim=1)
+            groups[-1] = torch.cat([groups[-1], details(pixels)], dim=1)
         self._widths = [group.shape[1] for group in groups]
         kept = depths.trunk if trunk and depths.trunk is not None else torch.empty(len(pixels), 0)
-        return torch.cat(groups, dim=1).cpu(), kept.cpu()
+        return torch.cat(groups, dim=1), kept
 
 
-def open_encoder(choice: str, device: torch.device) -> Encoder:
+def open_encoder(choice: str, device: torch.device, precision: torch.dtype | None = None) -> Encoder:
     """An encoder outside any bank, named as for `--encoder`."""
     spec, weights = resolve(choice)
-    return Encoder(spec, lambda: weights, device)
+    return Encoder(spec, lambda: weights, device, precision)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from expertgate.encoders.backbones import Depths
+from expertgate.encoders.depths import Depths
 
 CENTRE_WIDTH = 0.4
 

@@ -6,15 +6,18 @@ from typing import Any
 
 import huggingface_hub
 import msgspec
-import timm
+from safetensors import SafetensorError
 
 from expertgate.errors import EncoderError
+from expertgate.state import State, unpack
 from expertgate.store import EncoderSpec, Part
 from expertgate.store.manifest import MAX_SIZE
 
 DEFAULT = "vit_small_patch14_reg4_dinov2.lvd142m"
 RESNET = "resnet18.a1_in1k"
 MIN_SIZE = 32
+FAST_SIZE = 126
+NAME_IT = "For a local file, name its timm architecture: --encoder NAME=FILE.safetensors."
 _FILE = "model.safetensors"
 
 
@@ -23,7 +26,7 @@ class _HubConfig(msgspec.Struct):
 
 
 def resolve(choice: str) -> tuple[EncoderSpec, bytes]:
-    """The record and the weights for NAME (`light` or a timm model), FILE or NAME=FILE. @SIZE may follow each."""
+    """The record and weights for NAME (`light`, `fast` or a timm model), FILE or NAME=FILE. @SIZE may follow."""
     size = None
     if sized := re.fullmatch(r"(.+)@(\d{1,9})", choice):
         choice, size = sized[1], int(sized[2])
@@ -31,7 +34,9 @@ def resolve(choice: str) -> tuple[EncoderSpec, bytes]:
             raise EncoderError(f"an encoder's size runs from {MIN_SIZE} to {MAX_SIZE} px, not {size}. Try @224.")
     name, file = _name_and_file(choice)
     light = name == "light"
-    config = _config(RESNET if light else name.removeprefix("hf-hub:").removeprefix("timm/"))
+    if name == "fast":
+        name, size = DEFAULT, size or FAST_SIZE
+    config = timm_config(RESNET if light else name.removeprefix("hf-hub:").removeprefix("timm/"))
     model = config.architecture + (f".{config.tag}" if config.tag else "")
     revision = None
     if file is None:
@@ -56,6 +61,13 @@ def download(spec: EncoderSpec) -> bytes:
     return weights
 
 
+def read_weights(weights: bytes) -> State:
+    try:
+        return unpack(weights)
+    except SafetensorError as error:
+        raise EncoderError(f"the encoder's weights are not a safetensors file ({error}). {NAME_IT}") from error
+
+
 def _name_and_file(choice: str) -> tuple[str, Path | None]:
     if (named := re.fullmatch(r"([\w./-]+)=(.+)", choice)) and not Path(choice).exists():
         return named[1], Path(named[2]).expanduser()
@@ -64,6 +76,8 @@ def _name_and_file(choice: str) -> tuple[str, Path | None]:
         raise EncoderError(f"{file} is a pickle, which can run code. Save the weights as .safetensors instead.")
     if file.suffix != ".safetensors":
         return choice, None
+    import timm
+
     if timm.is_model(file.stem):
         return file.stem, file
     if (config := file.with_name("config.json")).is_file():
@@ -74,23 +88,25 @@ def _name_and_file(choice: str) -> tuple[str, Path | None]:
     return DEFAULT, file
 
 
-def _config(model: str) -> Any:
+def timm_config(model: str) -> Any:
+    import timm
+
     try:
         return timm.models.get_pretrained_cfg(model, allow_unregistered=False)
     except RuntimeError as error:
         raise EncoderError(
-            f"timm has no model {model!r}. Use 'light', a name from timm.list_pretrained(), or a .safetensors file."
+            f"timm has no model {model!r}. Use light, fast, a name from timm.list_pretrained() or a .safetensors file."
         ) from error
 
 
 def _fetch(model: str, revision: str | None) -> Path:
-    config = _config(model)
+    # Looking where timm keeps nearly all of its models spares an answer the import of timm.
+    if isinstance(cached := huggingface_hub.try_to_load_from_cache(f"timm/{model}", _FILE, revision=revision), str):
+        return Path(cached)
+    config = timm_config(model)
     if not config.hf_hub_id:
         raise EncoderError(f"{model} has no weights on the model hub. Use --encoder {model}=FILE.safetensors.")
     try:
-        cached = huggingface_hub.try_to_load_from_cache(config.hf_hub_id, _FILE, revision=revision)
-        if isinstance(cached, str):
-            return Path(cached)
         return Path(huggingface_hub.hf_hub_download(config.hf_hub_id, _FILE, revision=revision))
     except Exception as error:  # The hub's client lets through the errors of whichever HTTP library it uses.
         raise EncoderError(

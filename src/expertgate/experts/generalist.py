@@ -3,7 +3,6 @@
 from typing import ClassVar
 
 import torch
-from timm.data.imagenet_info import ImageNetInfo
 from torch import Tensor
 
 from expertgate.devices import map_pieces
@@ -27,12 +26,17 @@ class ImageNetExpert(Expert):
         raise BankError("the imagenet expert is pretrained, and learns nothing. Use --generalist to add it as a task.")
 
     def predict(self, batch: Encoded) -> Tensor:
-        logits = map_pieces(lambda some: self._network(self._encoder.normalise(some)), batch.pixels, torch.float32)
-        return torch.cat(logits).cpu().softmax(dim=1)
+        encoder = self._encoder
+        (logits,) = map_pieces(
+            lambda some: [self._network(encoder.normalise(some))], batch.pixels, encoder.device, torch.float32
+        )
+        return logits.softmax(dim=1)
 
 
 def imagenet_classes() -> tuple[str, ...]:
     """A name for each output. Where two share one (a crane is a bird and a machine), WordNet's id tells them apart."""
+    from timm.data.imagenet_info import ImageNetInfo
+
     info = ImageNetInfo("imagenet-1k")
     names = {label: info.label_name_to_description(label).partition(",")[0] for label in info.label_names()}
     return tuple(f"{name} ({label})" if [*names.values()].count(name) > 1 else name for label, name in names.items())

@@ -29,30 +29,36 @@ class Discriminant:
 
     def __init__(self, statistics: Statistics, views: tuple[slice, ...], lens: Lens) -> None:
         self._view = views[lens.view]
-        self._counts = statistics.counts
-        factor, remainder = statistics.factor[:, self._view].float(), statistics.remainder[self._view]
-        variance = (factor.square().sum(0) + remainder).mean()
+        # A mean of n examples is itself off by 1 / n of the spread. Left in, that would count against small classes.
+        self._allowances = (1 + 1 / statistics.counts.clamp(min=1).double()) * (statistics.counts > 0)
+        # The factor is shared with the statistics, and stays in their precision: hundreds of tasks must fit in memory.
+        factor, remainder = statistics.factor[:, self._view], statistics.remainder[self._view]
+        # With fewer rows than columns, (I + F'F / ridge)^-1 = I - F'(ridge I + FF')^-1 F is the smaller problem.
+        self._factor = factor if len(factor) < factor.shape[1] else None
+        narrow = factor.float() if self._factor is None else factor.float().T
+        gram = (narrow.T @ narrow).double()
+        variance = gram.trace() / len(remainder) + remainder.mean()
         ridge = lens.shrinkage / (1 - lens.shrinkage) * variance + remainder.mean() + _TINY
-        factor = factor / ridge.sqrt()
-        # With fewer rows than columns, (I + F'F)^-1 = I - F'(I + FF')^-1 F is the smaller problem.
-        self._low_rank = len(factor) < factor.shape[1]
-        gram = (factor @ factor.T if self._low_rank else factor.T @ factor).double()
-        gram.diagonal().add_(1)
-        root = cholesky(gram)
-        self._matrix = solve_triangular(root, factor.double(), upper=False) if self._low_rank else root
-        self._means = statistics.means[:, self._view].double()
-        self._mapped_means = self._map(self._means)
+        identity = torch.eye(len(gram), dtype=torch.double)
+        self._whiten = solve_triangular(cholesky(gram + ridge * identity), identity, upper=False)
+        if self._factor is None:
+            self._whiten *= ridge.sqrt()
+        self._means = statistics.means[:, self._view]
+        self._mapped_means = self._map(self._means.double())
+        self._lengths = self._mapped_means.square().sum(1)
+        if self._factor is not None:
+            self._lengths = self._means.double().square().sum(1) - self._lengths
 
     def log_distances(self, features: Tensor) -> Tensor:
         """log d, (pictures, classes). It is infinite for a class that has no examples."""
         x = features[:, self._view].double()
-        distances = torch.cdist(self._map(x), self._mapped_means).square()
-        if self._low_rank:
-            distances = torch.cdist(x, self._means).square() - distances
-        # A mean of n examples is itself off by 1 / n of the spread. Left in, that would count against small classes.
-        distances = distances.clamp(min=_TINY) / (1 + 1 / self._counts.clamp(min=1).double())
-        return distances.log().masked_fill(self._counts == 0, torch.inf)
+        mapped = self._map(x)
+        distances = mapped.square().sum(1, keepdim=True) - 2 * mapped @ self._mapped_means.T
+        if self._factor is not None:
+            distances = x.square().sum(1, keepdim=True) - 2 * x @ self._means.double().T - distances
+        distances = distances + self._lengths
+        return (distances.clamp(min=_TINY) / self._allowances).log()
 
     def _map(self, x: Tensor) -> Tensor:
-        mapped: Tensor = self._matrix @ x.T if self._low_rank else solve_triangular(self._matrix, x.T, upper=False)
-        return mapped.T
+        mapped: Tensor = (x if self._factor is None else x @ self._factor.double().T) @ self._whiten.T
+        return mapped

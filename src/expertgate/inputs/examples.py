@@ -22,7 +22,7 @@ from expertgate.inputs.datasets import (
     rows_of,
 )
 from expertgate.inputs.finding import is_single, single_item
-from expertgate.inputs.folders import _SPLIT_NAMES, Split, read_folder, subfolders
+from expertgate.inputs.folders import SPLIT_NAMES, Split, read_folder, subfolders
 from expertgate.inputs.items import Examples, Item, unreadable_item
 from expertgate.inputs.labels import label_name
 from expertgate.inputs.names import printable
@@ -85,7 +85,7 @@ def _read_path(path: str, *, labelled: bool, split: Split) -> Examples:
 
 
 def _choose_split(splits: Any, split: Split, labelled: bool) -> Any:
-    found = [key for name in _SPLIT_NAMES[split] for key in splits if str(key).lower() == name]
+    found = [key for name in SPLIT_NAMES[split] for key in splits if str(key).lower() == name]
     if not found:
         first = str(next(iter(splits)))
         raise DataError(

@@ -13,7 +13,7 @@ from expertgate.inputs.walking import list_folder, walk
 Split: TypeAlias = Literal["train", "test"]
 
 # In order of preference.
-_SPLIT_NAMES: dict[Split, tuple[str, ...]] = {
+SPLIT_NAMES: dict[Split, tuple[str, ...]] = {
     "train": ("train", "training"),
     "test": ("test", "testing", "val", "valid", "validation"),
 }
@@ -79,7 +79,7 @@ def _find_splits(folders: list[str]) -> dict[Split, list[str]] | None:
     """The folders of each split, or None if these are class folders, one of which may well be called "train"."""
     parts = {
         split: [path for name in names for path in folders if Path(path).name.lower() == name]
-        for split, names in _SPLIT_NAMES.items()
+        for split, names in SPLIT_NAMES.items()
     }
     if parts["train"] and parts["test"]:
         return parts

@@ -38,8 +38,8 @@ _SUFFIXES = (
 )
 _TOO_LARGE = f"the picture has more than {MAX_PIXELS // 10**6} megapixels. Scale it down."
 
-# A JPEG decoded at twice the size needed, and then resized, is within a grey level or so of the full decode.
-DRAFT_MARGIN = 2
+# A JPEG decoded at 1.5 times the size needed, and then resized, is within a grey level or so of the full decode.
+_DRAFT_MARGIN = 1.5
 
 # Pillow reads a caller's image from its file on first use, and one image may be given to several threads.
 _CALLERS_IMAGES = threading.Lock()
@@ -146,7 +146,7 @@ def _decode(file: IO[bytes], size: int | None) -> Image.Image:
     check_pixels(*image.size)
     # For HEIC, `draft` would swap the picture for its embedded thumbnail.
     if size is not None and image.format in ("JPEG", "MPO"):
-        image.draft(None, (size * DRAFT_MARGIN, size * DRAFT_MARGIN))
+        image.draft(None, (round(size * _DRAFT_MARGIN),) * 2)
     deep_colour = image.format in ("PNG", "TIFF") and _raw_mode(image.tile[0]).startswith("RGB;16")
     _turn_upright(image)
     if deep_colour and np.asarray(image).max() < 2**6:

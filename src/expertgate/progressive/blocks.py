@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
-from torchvision.ops import DeformConv2d
 
 
 class Lambda(nn.Module):
@@ -55,6 +54,8 @@ class Deformable(nn.Module):
     """A deformable convolution (Dai and others, 2017) that predicts its own offsets. It starts as a plain one."""
 
     def __init__(self, inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> None:
+        from torchvision.ops import DeformConv2d  # torchvision is slow to import.
+
         super().__init__()
         self.offsets = nn.Conv2d(inputs, 2 * kernel**2, kernel, stride, kernel // 2)
         self.convolution = DeformConv2d(inputs, outputs, kernel, stride, kernel // 2)

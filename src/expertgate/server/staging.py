@@ -14,6 +14,7 @@ from natsort import natsorted, ns
 
 from expertgate.errors import DataError, PictureError
 from expertgate.inputs import read_examples
+from expertgate.inputs.folders import SPLIT_NAMES
 from expertgate.inputs.names import class_name
 from expertgate.inputs.pictures import has_picture_suffix
 from expertgate.inputs.video import has_video_suffix
@@ -23,7 +24,7 @@ from expertgate.server import limits
 from expertgate.server.bodies import Write
 
 # The names of folders that mean something to the library.
-_WORDS = ("train", "training", "test", "testing", "val", "valid", "validation", "input", "inputs", "target", "targets")
+_WORDS = (*SPLIT_NAMES["train"], *SPLIT_NAMES["test"], "input", "inputs", "target", "targets")
 
 _Parts = tuple[str, ...]
 

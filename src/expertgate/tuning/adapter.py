@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -37,14 +37,12 @@ class Adapter(Body):
 
     def __init__(self, encoder: Encoder, state: State | None = None) -> None:
         super().__init__(encoder)
-        backbone: Any = encoder.backbone
-        self.dtype = encoder.dtype
-        self._finish: Callable[[Tensor], Tensor] = lambda tokens: backbone.network.forward_head(
-            backbone.network.norm(tokens), pre_logits=True
-        )
-        self._prefix: int = backbone.network.num_prefix_tokens
+        tail = encoder.tail
+        self.dtype = next(tail.parameters()).dtype
+        self._finish: Callable[[Tensor], Tensor] = lambda tokens: tail.forward_head(tail.norm(tokens), pre_logits=True)
+        self._prefix: int = tail.num_prefix_tokens
         # New modules around the encoder's own weights: an expert is a value, never a mode of the shared network.
-        last = backbone.network.blocks[backbone.ends[1] :]
+        last = tail.blocks
         self.blocks = deepcopy(last, memo={id(weight): weight for weight in last.parameters()})
         random = torch.Generator().manual_seed(0)  # One start for all, so that adapters can be averaged.
         for name, layer in list(self.blocks.named_modules()):

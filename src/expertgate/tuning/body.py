@@ -1,12 +1,13 @@
 """The trainable part of an expert, below its head."""
 
 from abc import ABC, abstractmethod
+from functools import partial
 from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
 
-from expertgate.devices import map_pieces
+from expertgate.devices import PIECE, map_pieces
 from expertgate.encoders import Encoder
 from expertgate.spool import Spool
 from expertgate.state import State
@@ -44,5 +45,5 @@ class Body(nn.Module, ABC):
 
     def outputs(self, inputs: Spool | Tensor, rows: Tensor) -> Tensor:
         """The output for `inputs[rows]`, on the CPU and with no gradient."""
-        pieces = (map_pieces(self, inputs[some], self.dtype) for some in torch.split(rows, 32))
-        return torch.cat([output.cpu() for outputs in pieces for output in outputs])
+        run = partial(map_pieces, lambda piece: [self(piece)], device=self.encoder.device, precision=self.dtype)
+        return torch.cat([run(inputs[some])[0] for some in torch.split(rows, PIECE)])

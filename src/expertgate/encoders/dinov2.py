@@ -1,0 +1,89 @@
+"""DINOv2's forward pass, from timm's weights. It does only the work that the features need, in any precision.
+
+It also spares an answer the import of timm, which takes as long as that of torch.
+"""
+
+import math
+import re
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.nn.functional import gelu, interpolate, layer_norm, linear, scaled_dot_product_attention
+
+from expertgate.encoders.depths import Depths, ends
+from expertgate.encoders.integers import IntegerLinear
+from expertgate.encoders.weights import NAME_IT
+from expertgate.errors import EncoderError
+from expertgate.state import State, section
+from expertgate.store import EncoderSpec
+
+PATCH = 14
+HEAD = 64
+
+
+def is_dinov2(model: str) -> bool:
+    """The giant one has another kind of block."""
+    return bool(re.fullmatch(r"vit_(small|base|large)_patch14(_reg4)?_dinov2(\.lvd142m)?", model))
+
+
+class Dinov2:
+    def __init__(self, weights: State, spec: EncoderSpec, device: torch.device, precision: torch.dtype) -> None:
+        """`precision` is that of the matrix products. Sums and normalisations are always in float32."""
+        if missing := [name for name in ("cls_token", "pos_embed", "blocks.11.ls2.gamma") if name not in weights]:
+            raise EncoderError(f"the weights are not those of a {spec.model}: {missing[0]} is missing. {NAME_IT}")
+        weights = {name: tensor.to(device, torch.float32) for name, tensor in weights.items()}
+        self._side, positions = spec.size // PATCH, weights["pos_embed"]
+        side = math.isqrt(positions.shape[1])
+        # Without registers, the class token has a position too.
+        own, grid = positions[:, : -(side**2)], positions[:, -(side**2) :].mT.unflatten(2, (side, side))
+        self._positions = interpolate(grid, self._side, mode="bicubic", antialias=True).flatten(2).mT.contiguous()
+        registers = weights.get("reg_token", own[:, :0])
+        self._prefix = torch.cat([weights["cls_token"] + own.sum(dim=1), registers], dim=1)
+        self._embed = _linear(section(weights, "patch_embed.proj"), torch.float32)
+        depth = sum(name.endswith("ls1.gamma") for name in weights)
+        self._blocks = [_Block(section(weights, f"blocks.{number}"), precision) for number in range(depth)]
+
+    def __call__(self, pictures: Tensor) -> Depths:
+        patches = pictures.unfold(2, PATCH, PATCH).unfold(3, PATCH, PATCH).permute(0, 2, 3, 1, 4, 5)
+        x = self._embed(patches.flatten(3).flatten(1, 2)) + self._positions
+        x, found = torch.cat([self._prefix.expand(len(x), -1, -1), x], dim=1), []
+        for number, block in enumerate(self._blocks, start=1):
+            # Of the last block's tokens, only the class token is read.
+            x = block(x, 1 if number == len(self._blocks) else x.shape[1])
+            if number in ends(len(self._blocks))[:2]:
+                found.append(x)
+        maps = [tokens[:, self._prefix.shape[1] :].mT.unflatten(2, (self._side, self._side)) for tokens in found]
+        return Depths(maps, x[:, 0], found[1])
+
+
+class _Block:
+    def __init__(self, weights: State, precision: torch.dtype) -> None:
+        self._norms = [section(weights, name) for name in ("norm1", "norm2")]
+        self._scales = weights["ls1.gamma"], weights["ls2.gamma"]
+        self._qkv, self._project, self._widen, self._narrow = (
+            _linear(section(weights, name), precision) for name in ("attn.qkv", "attn.proj", "mlp.fc1", "mlp.fc2")
+        )
+
+    def __call__(self, x: Tensor, wanted: int) -> Tensor:
+        """From (pictures, tokens, channels) to the first `wanted` tokens."""
+        q, k, v = self._qkv(self._normalise(x, 0)).unflatten(2, (3, -1, HEAD)).permute(2, 0, 3, 1, 4)
+        attended = _attend(q[:, :, :wanted], k, v).transpose(1, 2).flatten(2)
+        x = torch.addcmul(x[:, :wanted], self._scales[0], self._project(attended).float())
+        return torch.addcmul(x, self._scales[1], self._narrow(gelu(self._widen(self._normalise(x, 1)))).float())
+
+    def _normalise(self, x: Tensor, number: int) -> Tensor:
+        return layer_norm(x, x.shape[-1:], eps=1e-6, **self._norms[number])
+
+
+def _attend(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    if q.dtype == torch.bfloat16:  # torch's fused kernel leaves the bfloat16 instructions of AMD's processors idle.
+        return torch.softmax((q / math.sqrt(HEAD)) @ k.contiguous().mT, dim=-1) @ v.contiguous()
+    return scaled_dot_product_attention(q, k, v)
+
+
+def _linear(layer: State, precision: torch.dtype) -> Callable[[Tensor], Tensor]:
+    if precision == torch.int8:
+        return IntegerLinear(layer["weight"], layer["bias"])
+    weight, bias = layer["weight"].flatten(1).to(precision), layer["bias"].to(precision)
+    return lambda x: linear(x.to(precision), weight, bias)

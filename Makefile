@@ -4,11 +4,11 @@ BIN := $(VENV)/bin
 
 .PHONY: demo test lint install
 
-demo: install
+demo: $(BIN)/expertgate
 	$(BIN)/expertgate demo
 
 test: install
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
@@ -18,8 +18,13 @@ lint: install
 
 install: $(VENV)/installed
 
-$(VENV)/installed: pyproject.toml
+$(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "expertgate needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
+
+$(BIN)/expertgate: | $(BIN)/python
+	$(BIN)/python -m pip install --editable .
+
+$(VENV)/installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --editable '.[dev]'
 	touch $@

@@ -44,7 +44,8 @@ def parser(description, resumable=False):
 
 def machine():
     cpu = torch.cpu.get_capabilities().get("cpu_name", platform.processor())
-    return f"{cpu}, {os.cpu_count()} cores, {torch.backends.cpu.get_cpu_capability()}, torch {torch.__version__}"
+    gpu = f"{torch.cuda.get_device_name()}, " if torch.cuda.is_available() else ""
+    return f"{gpu}{cpu}, {os.cpu_count()} cores, {torch.backends.cpu.get_cpu_capability()}, torch {torch.__version__}"
 
 
 def pictures(folder):
@@ -55,7 +56,12 @@ def pictures(folder):
 
 def features(encoder, folder, split, out):
     """The features and labels of a task's split. They are kept under `out`, so a second run encodes nothing."""
-    file = out / "features" / f"{encoder.spec.model}@{encoder.spec.size}-{folder.name}-{split}.safetensors"
+    file = (
+        out
+        / "features"
+        / f"{encoder.spec.model}@{encoder.spec.size}-{encoder.precision}"
+        / f"{folder.name}-{split}.safetensors"
+    )
     if not file.exists():
         lesson = read_lesson(read_examples(folder, labelled=True, split=split), encoder, silent)
         file.parent.mkdir(parents=True, exist_ok=True)

@@ -59,6 +59,8 @@ def map_pieces(
     alone, with one core to itself, which is also faster than sharing every operation among the cores.
     """
     run = torch.no_grad()(run)
+    if torch.compiler.is_exporting():
+        return list(run(batch))
     if device.type != "cpu":
         pieces = _on_accelerator(run, batch, device)
     elif precision == torch.float32:

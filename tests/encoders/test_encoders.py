@@ -10,6 +10,10 @@ import torch
 from safetensors.torch import save_file
 
 from expertgate import Bank, EncoderError, drawings
+from expertgate.batches import as_tensor
+from expertgate.encoders import DEFAULT, open_encoder
+from expertgate.encoders.backbones import Blocks
+from expertgate.encoders.pooling import layered
 
 
 def random_weights(model, file):
@@ -75,3 +79,23 @@ def test_a_model_that_cannot_be_downloaded_gets_one_line(tmp_path, photos):
     assert (ended.returncode, ended.stdout, ended.stderr.count("\n")) == (1, "", 1)
     assert ended.stderr.startswith("error: cannot download timm/vit_small")
     assert not (tmp_path / "bank").exists()
+
+
+@pytest.mark.parametrize("model", [DEFAULT, "vit_small_patch14_dinov2.lvd142m"])
+def test_dinov2_gives_timms_features_in_every_precision(tmp_path, model):
+    choice = model if model == DEFAULT else f"{model}={random_weights(model, tmp_path / 'mine.safetensors')}"
+    pixels = torch.stack([as_tensor(picture.resize((112, 112))) for picture, _ in drawings.draw("shapes", 1)])
+    precisions = {torch.float32: 1e-4, torch.bfloat16: 0.12}
+    precisions |= {torch.int8: 0.25} if torch.backends.cpu.get_cpu_capability().startswith("AVX") else {}
+    for precision, tolerance in precisions.items():
+        encoder = open_encoder(f"{choice}@112", torch.device("cpu"), precision)
+        wanted = torch.cat(layered(Blocks(encoder.network(num_classes=0))(encoder.normalise(pixels))), dim=1)
+        features = encoder.encode(pixels).features
+        assert (features - wanted).norm(dim=1).max() < tolerance
+        assert precision == torch.float32 or torch.equal(features[1:2], encoder.encode(pixels[1:2]).features)
+
+
+def test_an_answer_from_the_default_encoder_imports_no_timm(default_bank, mixed):
+    script = "import sys, expertgate; expertgate.Bank(sys.argv[1]).predict(sys.argv[2]); print(*sys.modules)"
+    ran = subprocess.run([sys.executable, "-c", script, default_bank.path, mixed[0]], capture_output=True, text=True)
+    assert {"torch", "timm", "torchvision"} & set(ran.stdout.split()) == {"torch"}

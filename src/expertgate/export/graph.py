@@ -1,5 +1,7 @@
 """The whole test phase as one graph, traced from the same encoder, gates and experts that the library runs."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -19,7 +21,7 @@ class Graph(nn.Module):
         """From uint8 (height, width, 3) to the task, the label, the confidence and each gate's probability."""
         size = [1, 3, self._bank.setup.encoder.size, self._bank.setup.encoder.size]
         # With these settings, ONNX Runtime resizes bytes as Pillow does.
-        pillow = {"mode": "cubic", "antialias": 1, "cubic_coeff_a": -0.5, "exclude_outside": 1}
+        pillow: Any = {"mode": "cubic", "antialias": 1, "cubic_coeff_a": -0.5, "exclude_outside": 1}
         inputs = [picture.permute(2, 0, 1)[None], None, None, torch.tensor(size)]
         return self.answer(torch.onnx.ops.symbolic("Resize", inputs, pillow, dtype=torch.uint8, shape=size))
 

@@ -68,7 +68,7 @@ def _trace(bank: Snapshot) -> Any:
                 dynamic_shapes=[{0: Dim("height"), 1: Dim("width")}],
             )
             names = ["task", "label", "confidence", "tasks"]
-            program = torch.onnx.export(traced, output_names=names, opset_version=OPSET, verbose=False, optimize=False)
+            program = torch.onnx.export(traced, output_names=names, opset_version=OPSET, verbose=False)
         except (
             Exception
         ) as error:  # Plug-ins and timm's networks may do anything, and tracing has no one type of error.

@@ -1,0 +1,72 @@
+import json
+import shutil
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from PIL import Image
+
+from expertgate import Bank, BankError, drawings
+from expertgate.experts import Expert, Fit, register_expert
+from expertgate.export import export_onnx
+
+
+def check_agreement(bank, file, pictures):
+    session = onnxruntime.InferenceSession(file)
+    names = {key: json.loads(text) for key, text in session.get_modelmeta().custom_metadata_map.items()}
+    answers = Bank(bank.path, device="cpu", exact=True).predict(pictures)
+    for picture, wanted in zip(pictures, answers, strict=True):
+        task, label, confidence, gates = session.run(None, {"picture": np.asarray(picture)})
+        assert (names["tasks"][task] if task >= 0 else None) == wanted.task
+        assert (names["classes"][task][label] if label >= 0 else None) == wanted.label
+        assert [confidence, *gates] == pytest.approx([wanted.confidence, *wanted.tasks.values()], abs=0.01)
+    return {answer.task for answer in answers}
+
+
+@pytest.fixture(scope="module")
+def pictures():
+    drawn = [picture for task in drawings.TASKS for picture, _ in drawings.draw(task, 1, seed=3)]
+    return [*drawn, drawn[0].resize((700, 431)), drawn[4].resize((40, 57)), Image.new("RGB", (1, 1))]
+
+
+def test_the_default_encoder_with_linear_and_column_experts(tmp_path, pictures, cli):
+    bank, file = Bank(tmp_path / "bank"), tmp_path / "bank.onnx"
+    bank.learn('<shapes> "é"', drawings.draw("shapes", 6), encoder="fast@56")
+    bank.learn("digits", drawings.draw("digits", 6), expert="column", steps=20)
+    assert cli("export", bank.path, file).returncode == 0
+    assert check_agreement(bank, file, pictures) == {'<shapes> "é"', "digits", None}
+    assert b"site-packages" not in (content := file.read_bytes())
+    again = cli("export", bank.path, file)
+    assert (again.returncode, "exists already" in again.stderr, file.read_bytes() == content) == (1, True, True)
+
+
+def test_a_route_bank_with_autoencoders(tmp_path, pictures):
+    bank = Bank(tmp_path / "bank")
+    for task in "shapes", "digits":
+        bank.learn(task, drawings.draw(task, 8), kind="route", encoder="light", gate="autoencoder", reference=pictures)
+    assert check_agreement(bank, export_onnx(bank.path, tmp_path / "bank.onnx"), pictures) >= {"shapes", "digits"}
+
+
+class Branching(Expert):
+    def __init__(self, state, statistics, encoder):
+        pass
+
+    @classmethod
+    def fit(cls, lesson, previous):
+        return Fit({"unused": torch.zeros(1)})
+
+    def predict(self, batch):
+        return torch.eye(2)[[int(row.sum() > 0) for row in batch.features]]
+
+
+def test_what_cannot_be_exported_is_refused_with_the_reason(bank, tmp_path, pictures):
+    register_expert("branching", Branching)
+    bank.learn("views", drawings.draw("landscapes", 3), expert="branching")
+    with pytest.raises(BankError, match=r"cannot express.*branching"):
+        export_onnx(bank.path, tmp_path / "bank.onnx")
+    shutil.rmtree(bank.path)
+    bank.learn("same", pictures[:6], pictures[:6], kind="restore", steps=1)
+    with pytest.raises(BankError, match="a restore bank cannot be exported"):
+        export_onnx(bank.path, tmp_path / "bank.onnx")
+    assert not (tmp_path / "bank.onnx").exists()

@@ -80,7 +80,11 @@ class Encoder:
         """A vision transformer with only the blocks that follow its trunk, for all adapters to share."""
         network = self.network(num_classes=0)
         network.blocks = network.blocks[ends(len(network.blocks))[1] :]
-        return network.to(torch.float32 if self.precision == torch.float32 else float_precision(self.device))
+        precision = torch.float32 if self.precision == torch.float32 else float_precision(self.device)
+        if (self.device.type, precision) == ("cpu", torch.bfloat16):
+            for module in network.modules():
+                module.fused_attn = False  # As for `Dinov2`, plain products are faster.
+        return network.to(precision)
 
     def imagenet_head(self) -> tuple[Tensor, Tensor] | None:
         """The weight and bias of the pretrained 1000-way classifier, if there is one."""

@@ -29,7 +29,7 @@ class _Filter(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, shifted: Tensor, logits: Tensor) -> tuple[Tensor, Tensor]:
-        filters = logits.softmax(dim=2).view(shifted.shape[1:])
+        filters = logits.float().softmax(dim=2).view(shifted.shape[1:])
         sums = filters[:, :, 0] * shifted[:, :, :, 0]
         for row in range(1, filters.shape[2]):
             sums.addcmul_(filters[:, :, row], shifted[:, :, :, row])

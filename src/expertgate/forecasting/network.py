@@ -67,8 +67,7 @@ class DynamicFilterNetwork(nn.Module):
                 hints = _cues(warp(grey[:, -1], step * motion[:, 1]), grey[:, -1], step * motion[:, 1])
             x = self.last(_joined(leaky_relu(x + skipped, 0.1), hints.to(x.dtype)))
             controls = self.to_controls(x).float().contiguous()
-            with torch.autocast(given.device.type, enabled=False):
-                frame, centre = filter_locally(given[:, -1], self._logits(x.float(), controls, step * motion, step))
+            frame, centre = filter_locally(given[:, -1], self._logits(x, controls, step * motion, step))
             frames.append(frame + 0.1 * controls[:, 6:])
             staying.append(centre)
         return Forecast(torch.stack(frames, dim=1), torch.stack(staying, dim=1))
@@ -84,8 +83,8 @@ class DynamicFilterNetwork(nn.Module):
         # One product gives W x, and adds each tap's row and column of the tents.
         eye = torch.eye(len(taps), device=x.device)
         weights = torch.cat([self.to_logits, eye.repeat(len(eye), 1), eye.repeat_interleave(len(eye), dim=0)], dim=1)
-        rows = torch.cat([x.transpose(1, 2), tents.flatten(1, 2).transpose(1, 2)], dim=2).flatten(0, 1)
-        return torch.bmm(weights.expand(len(rows), -1, -1), rows).view(len(x), SIZE, -1, SIZE)
+        rows = torch.cat([x.transpose(1, 2), tents.flatten(1, 2).transpose(1, 2).to(x.dtype)], dim=2).flatten(0, 1)
+        return torch.bmm(weights.to(x.dtype).expand(len(rows), -1, -1), rows).view(len(x), SIZE, -1, SIZE)
 
 
 def _layer(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.Module:

@@ -60,7 +60,9 @@ class Replay:
     def stacks(self, moments: Tensor, games: Tensor) -> Tensor:
         """(samples, 3 * HISTORY, size, size), the newest frame first. An episode's first frame stands for its past."""
         back = torch.arange(HISTORY).minimum(self._ages[moments % self._length, games, None])
-        return self._frames[(moments[:, None] - back) % self._length, games[:, None]].flatten(1, 2)
+        rows = (moments[:, None] - back) % self._length * GAMES + games[:, None]
+        # This copies whole frames, where indexing would copy byte by byte.
+        return self._frames.flatten(0, 1).index_select(0, rows.flatten()).view(len(rows), -1, *self._frames.shape[3:])
 
     def draw(self, count: int, ahead: int, random: torch.Generator) -> tuple[Tensor, Tensor]:
         """Moments and games whose next `ahead` steps are known."""

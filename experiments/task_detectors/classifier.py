@@ -7,7 +7,8 @@ from torch import nn
 
 from experiments.report import markdown, publish
 from experiments.task_detectors.scores import confusion, errors, f1
-from expertgate.gates.detector import BATCH, LATENT, make_detector, scaled
+from expertgate.gates.detector import BATCH, LATENT, scaled
+from expertgate.gates.detector_network import Detector
 from expertgate.training import seeded, train
 
 STEPS = 100
@@ -16,7 +17,7 @@ STEPS = 100
 def in_sequence(suite):
     """A detector's encoding half with an output for each task. It sees one task's pictures at a time, as they do."""
     with seeded(suite.options.seed) as random:
-        network = nn.Sequential(make_detector()[0], nn.Linear(LATENT, len(suite.tasks)))
+        network = nn.Sequential(Detector().encoder, nn.Linear(LATENT, len(suite.tasks)))
     for number, task in enumerate(suite.tasks):
         pixels = suite.lesson(task).pixels
 

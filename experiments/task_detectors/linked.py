@@ -4,13 +4,13 @@ from functools import partial
 
 from experiments.report import markdown, publish
 from experiments.task_detectors.scores import by_true_task, confusion, errors, f1, train_and_test
-from expertgate.gates.detector import make_detector
+from expertgate.gates.detector_network import Detector
 from expertgate.progressive import ProgressiveNet
 from expertgate.state import section
 
 
 def linked_errors(suite):
-    net = ProgressiveNet(make_detector)
+    net = ProgressiveNet(Detector)
 
     def build(task):
         column = net.add(task).to(suite.encoder.device)

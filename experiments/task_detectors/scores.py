@@ -4,7 +4,8 @@ from functools import partial
 
 import torch
 
-from expertgate.gates.detector import KAPPA, detector_errors, fit_detector, make_detector
+from expertgate.gates.detector import KAPPA, detector_errors, fit_detector
+from expertgate.gates.detector_network import Detector
 from expertgate.gates.limit import split_for_gate
 from expertgate.training import seeded
 
@@ -24,7 +25,7 @@ def errors(suite, kappa=KAPPA, normalised=False):
     """{true task: (pictures, detectors)}, for the detectors that a bank would fit."""
 
     def build():
-        return (detector := make_detector(latent=suite.latent).to(suite.encoder.device)), detector.parameters()
+        return (detector := Detector(latent=suite.latent).to(suite.encoder.device)), detector.parameters()
 
     each = [
         suite.cache.tensors(f"errors/kappa-{kappa}-{task}", partial(train_and_test, suite, task, build, kappa))

@@ -2,7 +2,8 @@ import torch
 from torch.nn.functional import mse_loss
 
 from expertgate import Bank
-from expertgate.gates.detector import kamse, make_detector
+from expertgate.gates.detector import kamse
+from expertgate.gates.detector_network import Detector
 
 
 def test_kamse_is_the_papers_equation():
@@ -14,7 +15,7 @@ def test_kamse_is_the_papers_equation():
 
 def test_stride_1_is_the_papers_network():
     with torch.device("meta"):
-        detector = make_detector(full=True)
+        detector = Detector(full=True)
         assert detector(torch.empty(2, 3, 64, 64)).shape == (2, 3, 64, 64)
     assert round(sum(weight.numel() for weight in detector.parameters()) / 1e6) == 315
 

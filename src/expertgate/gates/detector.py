@@ -1,7 +1,6 @@
 """The gate of Task Detectors for Progressive Systems (Jacobson): a convolutional autoencoder on the pixels."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise
 from typing import ClassVar, Self
 
 import torch
@@ -9,56 +8,20 @@ from torch import Tensor, nn
 
 from expertgate.devices import training_precision
 from expertgate.encoders import Encoder
-from expertgate.errors import BankError
+from expertgate.gates.detector_network import GAME_LATENT, LATENT, SIZE, Detector
 from expertgate.gates.limit import held_back_state, log_error_limit, split_for_gate
+from expertgate.gates.protocol import Gate
 from expertgate.gaussians import Statistics
 from expertgate.lesson import Lesson
-from expertgate.progressive import Lambda, Lateral
 from expertgate.state import State, section
 from expertgate.training import seeded, train
 
-CHANNELS = (3, 16, 32, 64, 128)
-DENSE = 300
-LATENT, GAME_LATENT = 64, 128
 KAPPA = 10
-SIZE = 64
 BATCH = 16
 RATE = 1e-3
 EPOCHS = 12
 LEAST_STEPS, MOST_STEPS = 150, 2000
 TEMPERATURE = 0.1  # Of a usual error. It turns scores into probabilities, and changes no choice.
-
-
-def make_detector(full: bool = False, latent: int = LATENT) -> nn.Sequential:
-    """The paper's, if `full`: 315 million weights. Otherwise every convolution halves or doubles the size.
-
-    A stride would teach it to overlook fine grain, and noise could then not be told from its absence. So the first two
-    layers see every pixel, and pool by the maximum. The laterals are idle unless detectors are linked.
-    """
-    stride, side = (1, SIZE) if full else (2, SIZE // 16)
-    flat = CHANNELS[-1] * side**2
-
-    def block(layer: nn.Module, *after: nn.Module) -> nn.Module:
-        return nn.Sequential(Lateral(layer), *after, nn.LeakyReLU(0.1))
-
-    convolutions = [nn.Conv2d(a, b, 3, 1 if b <= 32 else stride, 1) for a, b in pairwise(CHANNELS)]
-    with torch.no_grad():
-        # The first filters start by seeing grain and edges alone. They are large, so that training changes them slowly.
-        first = convolutions[0].weight
-        first.sub_(first.mean((2, 3), keepdim=True)).mul_(8)
-    encoder = [block(one, Lambda(_instance_norm), nn.MaxPool2d(stride // one.stride[0])) for one in convolutions]
-    dense = [block(nn.Linear(a, b)) for a, b in pairwise((flat, DENSE, latent, DENSE, flat))]
-    *hidden, last = (nn.ConvTranspose2d(a, b, 3, stride, 1, stride - 1) for a, b in pairwise(CHANNELS[::-1]))
-    decoder = [block(one, *[Lambda(_instance_norm)] * full) for one in hidden]
-    return nn.Sequential(
-        nn.Sequential(*encoder, nn.Flatten(), *dense[:2]),
-        nn.Sequential(*dense[2:], nn.Unflatten(1, (CHANNELS[-1], side, side)), *decoder, Lateral(last), nn.Tanh()),
-    )
-
-
-def _instance_norm(x: Tensor) -> Tensor:
-    """As batch norm on one picture at a time, which a CPU trains four times as fast."""
-    return torch.cat([nn.functional.batch_norm(one, None, None, training=True) for one in torch.split(x, 1)])
 
 
 def latent_for(lesson: Lesson) -> int:
@@ -104,7 +67,7 @@ def detector_errors(detector: Callable[[Tensor], Tensor], pixels: Tensor, device
     return torch.cat([(detector(x) - x).square().mean((1, 2, 3)).cpu() for x in inputs])
 
 
-class DetectorGate:
+class DetectorGate(Gate):
     needs_reference: ClassVar[bool] = False
     reads: ClassVar[str] = "pixels"
     grows: ClassVar[bool] = False
@@ -113,7 +76,7 @@ class DetectorGate:
 
     def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None:
         with torch.device("meta"):
-            self._detector = make_detector(self.full, int(state["latent"]))
+            self._detector = Detector(self.full, int(state["latent"]))
         weights = {name: weight.to(encoder.device).float() for name, weight in section(state, "detector").items()}
         self._detector.load_state_dict(weights, assign=True)
         self._device = encoder.device
@@ -124,7 +87,7 @@ class DetectorGate:
     def fit(cls, lesson: Lesson, previous: State | None) -> State:
         held_back, rows = split_for_gate(lesson, previous)
         with seeded(lesson.seed) as random:
-            detector = make_detector(cls.full, latent_for(lesson)).to(lesson.encoder.device)
+            detector = Detector(cls.full, latent_for(lesson)).to(lesson.encoder.device)
         fit_detector(detector, detector.parameters(), lesson, rows, random)
         errors = detector_errors(detector, lesson.pixels[held_back], lesson.encoder.device)
         weights = {f"detector.{name}": weight.half() for name, weight in detector.state_dict().items()}
@@ -133,10 +96,6 @@ class DetectorGate:
             | {"latent": torch.tensor(latent_for(lesson))}
             | held_back_state(errors.log(), lesson.labels[held_back])
         )
-
-    @classmethod
-    def merge(cls, states: Sequence[State], numbers: Sequence[Tensor], statistics: Statistics) -> State:
-        raise BankError("detectors cannot be merged without their pictures. Learn the tasks again as one.")
 
     def errors(self, inputs: Tensor) -> Tensor:
         return detector_errors(self._detector, inputs, self._device)

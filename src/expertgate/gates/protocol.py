@@ -38,6 +38,7 @@ class Gate(Protocol):
     @classmethod
     def merge(cls, states: Sequence[State], numbers: Sequence[Tensor], statistics: Statistics) -> State:
         """One gate for several tasks, whose classes have become `numbers` in the joint `statistics`."""
+        raise TypeError("only a gate that grows is asked to merge")
 
     def errors(self, inputs: Tensor, /) -> Tensor:
         """(pictures,), positive: how much of each picture the task cannot account for."""

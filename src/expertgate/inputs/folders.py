@@ -8,7 +8,7 @@ from expertgate.errors import DataError
 from expertgate.inputs.items import Examples, Item, unreadable_item
 from expertgate.inputs.names import class_name, printable
 from expertgate.inputs.pictures import has_picture_suffix
-from expertgate.inputs.walking import list_folder, walk
+from expertgate.inputs.walking import LOCAL, Files, walk
 
 Split: TypeAlias = Literal["train", "test"]
 
@@ -19,35 +19,35 @@ SPLIT_NAMES: dict[Split, tuple[str, ...]] = {
 }
 
 
-def read_folder(folder: str, *, labelled: bool, split: Split) -> Examples:
-    folder = choose_split(folder, split)
+def read_folder(folder: str, *, labelled: bool, split: Split, files: Files = LOCAL) -> Examples:
+    folder = choose_split(folder, split, files)
     origin = printable(folder)
-    if not _list(folder):
+    if not _list(folder, files):
         raise DataError(f"{origin} holds no pictures. Check the path.")
     if not labelled:
-        count = sum(1 for _ in walk(folder))
+        count = sum(1 for _ in walk(folder, None, files))
         if not count:
             raise DataError(f"{origin} holds no pictures. Check the path.")
-        return Examples(origin, (), count, lambda: walk(folder))
+        return Examples(origin, (), count, lambda: walk(folder, None, files))
 
-    class_folders = subfolders(folder)
+    class_folders = subfolders(folder, files)
     if not class_folders:
         raise DataError(
             f"{origin} has no class folders. Put each class's pictures in a folder of its own, give a CSV of path and "
             "label, or use --kind route for a bank that needs no labels."
         )
-    filled = {_class_of(path) for path in class_folders if _list(path) and any(walk(path))}
+    filled = {_class_of(path) for path in class_folders if _list(path, files) and any(walk(path, None, files))}
     for path in class_folders:
         if _class_of(path) not in filled:
             raise DataError(f"the class folder {printable(path)} is empty. Add pictures to it, or remove it.")
-    count = sum(1 for _ in _walk_classes(folder))
-    return Examples(origin, tuple(sorted(filled)), count, lambda: _walk_classes(folder))
+    count = sum(1 for _ in _walk_classes(folder, files))
+    return Examples(origin, tuple(sorted(filled)), count, lambda: _walk_classes(folder, files))
 
 
-def _walk_classes(folder: str) -> Iterator[Item]:
-    for path, is_subfolder in _list(folder):
+def _walk_classes(folder: str, files: Files) -> Iterator[Item]:
+    for path, is_subfolder in _list(folder, files):
         if is_subfolder:
-            yield from walk(path, _class_of(path))
+            yield from walk(path, _class_of(path), files)
         else:
             yield unreadable_item(path, "it is in no class folder. Move it into one if it is an example.")
 
@@ -56,13 +56,13 @@ def _class_of(folder: str) -> str:
     return class_name(Path(folder).name)
 
 
-def choose_split(folder: str, split: Split) -> str:
+def choose_split(folder: str, split: Split, files: Files = LOCAL) -> str:
     """The part of a split data set that `split` asks for; any other folder is its own answer."""
-    inside = subfolders(folder)
-    parts = _find_splits(inside)
-    if not parts and len(inside) == 1 and not _has_loose_pictures(folder):
+    inside = subfolders(folder, files)
+    parts = _find_splits(inside, files)
+    if not parts and len(inside) == 1 and not _has_loose_pictures(folder, files):
         # An unpacked archive often wraps the data set in one more folder.
-        parts = _find_splits(subfolders(inside[0]))
+        parts = _find_splits(subfolders(inside[0], files), files)
     if not parts:
         return folder
     if not parts[split]:
@@ -72,10 +72,10 @@ def choose_split(folder: str, split: Split) -> str:
             f"Add one, or give {printable(other[0])} itself to use those pictures."
         )
     # Competitions publish test/ without labels, beside a val/ that has them.
-    return next((path for path in parts[split] if subfolders(path)), parts[split][0])
+    return next((path for path in parts[split] if subfolders(path, files)), parts[split][0])
 
 
-def _find_splits(folders: list[str]) -> dict[Split, list[str]] | None:
+def _find_splits(folders: list[str], files: Files) -> dict[Split, list[str]] | None:
     """The folders of each split, or None if these are class folders, one of which may well be called "train"."""
     parts = {
         split: [path for name in names for path in folders if Path(path).name.lower() == name]
@@ -84,22 +84,22 @@ def _find_splits(folders: list[str]) -> dict[Split, list[str]] | None:
     if parts["train"] and parts["test"]:
         return parts
     named = parts["train"] + parts["test"]
-    if not any(subfolders(path) for path in named):
+    if not any(subfolders(path, files) for path in named):
         return None
-    others = (item for path in folders if path not in named for item in walk(path))
+    others = (item for path in folders if path not in named for item in walk(path, None, files))
     return None if any(has_picture_suffix(item.name) for item in others) else parts
 
 
-def _has_loose_pictures(folder: str) -> bool:
-    return any(has_picture_suffix(path) for path, is_subfolder in _list(folder) if not is_subfolder)
+def _has_loose_pictures(folder: str, files: Files) -> bool:
+    return any(has_picture_suffix(path) for path, is_subfolder in _list(folder, files) if not is_subfolder)
 
 
-def subfolders(folder: str) -> list[str]:
-    return [path for path, is_subfolder in _list(folder) if is_subfolder]
+def subfolders(folder: str, files: Files = LOCAL) -> list[str]:
+    return [path for path, is_subfolder in _list(folder, files) if is_subfolder]
 
 
-def _list(folder: str) -> list[tuple[str, bool]]:
+def _list(folder: str, files: Files) -> list[tuple[str, bool]]:
     try:
-        return list_folder(folder)
+        return files.entries(folder)
     except OSError as error:
         raise DataError(f"the folder {printable(folder)} cannot be read: {error.strerror}.") from error

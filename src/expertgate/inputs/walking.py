@@ -1,8 +1,9 @@
 """The files under a folder, in sorted order."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from expertgate.inputs.items import Item, file_item, unreadable_item
 
@@ -17,20 +18,6 @@ def is_clutter(name: str) -> bool:
 def is_folder(path: str) -> bool:
     # Unlike `Path.is_dir`, this never raises, and does not take "" for the current folder.
     return os.path.isdir(path)  # noqa: PTH112
-
-
-def walk(folder: str, label: str | None = None) -> Iterator[Item]:
-    """Every file under `folder`, holding the listing of one folder a level and no more."""
-    try:
-        entries = list_folder(folder)
-    except OSError as error:
-        yield unreadable_item(folder, f"the folder cannot be read: {error.strerror}.")
-        return
-    for path, is_subfolder in entries:
-        if is_subfolder:
-            yield from walk(path, label)
-        else:
-            yield file_item(path, label)
 
 
 def list_folder(folder: str) -> list[tuple[str, bool]]:
@@ -51,3 +38,35 @@ def _leads_back(link: str) -> bool:
     # Folders before a ".." were left again, so they are not on the way.
     way = Path(os.path.normpath(parent.absolute()))
     return any(step.resolve().is_relative_to(target) for step in (parent, *way.parents))
+
+
+class Files(NamedTuple):
+    """Where folders are: on this machine, or in an object store. `entries` is as `list_folder`, and `item` as
+    `file_item`."""
+
+    entries: Callable[[str], list[tuple[str, bool]]]
+    item: Callable[[str, str | None], Item]
+
+
+LOCAL = Files(list_folder, file_item)
+
+
+def walk(folder: str, label: str | None = None, files: Files = LOCAL) -> Iterator[Item]:
+    """Every file under `folder`, holding the listing of one folder a level and no more."""
+    try:
+        entries = files.entries(folder)
+    except OSError as error:
+        yield unreadable_item(folder, f"the folder cannot be read: {error.strerror}.")
+        return
+    for path, is_subfolder in entries:
+        if is_subfolder:
+            yield from walk(path, label, files)
+        else:
+            yield files.item(path, label)
+
+
+def walk_or_fail(folder: str, files: Files = LOCAL) -> Iterator[Item]:
+    """As `walk`, but a folder with no files is reported in its turn."""
+    items = walk(folder, None, files)
+    yield next(items, None) or unreadable_item(folder, "the folder holds no pictures. Check the path.")
+    yield from items

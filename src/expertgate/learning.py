@@ -26,7 +26,7 @@ from expertgate.loaded import Loader
 from expertgate.merging import can_merge
 from expertgate.overlap import compete
 from expertgate.progress import Progress, silent
-from expertgate.reading import read_lesson
+from expertgate.reading import Reader, read_lesson
 from expertgate.relatedness import nearly_one, relatedness
 from expertgate.request import Request
 from expertgate.results import Learned, Overlap
@@ -36,14 +36,23 @@ from expertgate.store.manifest import task_name
 
 
 def learn(
-    loader: Loader, request: Request, data: object, labels: Iterable[object] | None, progress: Progress
+    loader: Loader,
+    request: Request,
+    data: object,
+    labels: Iterable[object] | None,
+    progress: Progress,
+    reader: Reader = read_lesson,
 ) -> Learned:
     name, before = task_name(request.task), loader.store.read()
     request.check_against(before.find(name), loader.store.name)
     before.check_unread(name)
     earlier = before.find(name) if request.add else None
     kind = choose_kind(before.setup, request.kind, data)
-    examples = Game.of(data) if kind == "play" else read_data(kind, data, labels, "train")
+    examples: Examples | Clips | Game
+    if isinstance(data, Examples):
+        examples = data
+    else:
+        examples = Game.of(data) if kind == "play" else read_data(kind, data, labels, "train")
     setup = check_setup(before.setup, request) if before.setup else new_setup(loader, kind, request, progress)
     expert = request.wanted_expert(setup, loader.encoder(setup).has_trunk, earlier)
     parents = request.wanted_parents(setup)
@@ -54,7 +63,7 @@ def learn(
     candidates = with_generalist(setup, older)
     gates = {name: loader.gate(setup, task) for name, task in candidates.items()}
 
-    lesson = _read(loader, setup, examples, progress, _needs(expert, older.values()), earlier)
+    lesson = _read(loader, setup, examples, progress, _needs(expert, older.values()), earlier, reader)
     lesson.seed, lesson.steps = request.seed, request.steps
     previous = [loader.state(earlier, part) for part in (earlier.gate, earlier.expert)] if earlier else [None, None]
 
@@ -131,6 +140,7 @@ def _read(
     progress: Progress,
     keep: frozenset[str] = frozenset(),
     earlier: TaskRecord | None = None,
+    reader: Reader = read_lesson,
 ) -> Lesson:
     known, prior = (earlier.classes, loader.statistics(earlier)) if earlier else ((), None)
     keep |= {gate_type(setup.gate).reads}
@@ -139,7 +149,7 @@ def _read(
     elif isinstance(examples, Clips):
         lesson = read_footage(examples, loader.encoder(setup), progress)
     else:
-        lesson = read_lesson(examples, loader.encoder(setup), progress, keep=keep, known=known, prior=prior)
+        lesson = reader(examples, loader.encoder(setup), progress, keep=keep, known=known, prior=prior)
     lesson.reference = loader.statistics(setup.generalist) if setup.generalist else None
     progress("fitting", 0, None)
     return lesson

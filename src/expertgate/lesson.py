@@ -75,6 +75,8 @@ class Lesson:
     checkpoint: Checkpoint | None = None
     following: Tensor | None = None
     """For `play`, where the examples are frames: the game, where to keep unfinished work, and each frame's next."""
+    given_statistics: dict[int, Statistics] = field(default_factory=dict)
+    """Each fold's, if they were gathered elsewhere. `features` then needs only the rows in `held_back`."""
 
     def reporter(self, stage: str, total: int) -> Callable[[int], None]:
         return lambda done: self.progress(stage, done, total)
@@ -106,12 +108,16 @@ class Lesson:
     def folds(self) -> list[Fold]:
         """Up to five ways to hold examples back. Earlier examples, and a class's only one, are never held back."""
         folds = []
-        for number in sorted(self._by_fold.keys() - {-1}):
-            held = self._fold_numbers == number
+        for number, rows in self.held_back.items():
             rest = reduce(add, (part for other, part in self._by_fold.items() if other != number)).cut()
-            rows = held.nonzero()[:, 0]
-            folds.append(Fold(rows[:: -(-len(rows) // _MOST_HELD_BACK)], (~held).nonzero()[:, 0], rest))
+            folds.append(Fold(rows, (self.fold_numbers != number).nonzero()[:, 0], rest))
         return folds
+
+    @cached_property
+    def held_back(self) -> dict[int, Tensor]:
+        """The rows on which each fold is tried."""
+        folds = ((number, rows) for number, rows in _rows_by_fold(self.fold_numbers) if number != -1)
+        return {number: rows[:: -(-len(rows) // _MOST_HELD_BACK)] for number, rows in folds}
 
     @cached_property
     def trials(self) -> Trials | None:
@@ -122,7 +128,8 @@ class Lesson:
         return Trials.run(folds, self.encoder.views)
 
     @cached_property
-    def _fold_numbers(self) -> Tensor:
+    def fold_numbers(self) -> Tensor:
+        """(examples,): the fold of each, or -1 if it is never held back."""
         if self.given_folds is not None:
             return self.given_folds
         # Neighbouring files are often near copies (a burst, a video), so folds take them in runs. The runs are short,
@@ -140,9 +147,21 @@ class Lesson:
     @cached_property
     def _by_fold(self) -> dict[int, Statistics]:
         parts = {} if self.prior is None else {-1: self.prior}
-        for number in self._fold_numbers.unique().tolist():
-            for rows in (self._fold_numbers == number).nonzero()[:, 0].split(_WORKING_RANK):
-                part = Statistics.of(self.features[rows], self.labels[rows], len(self.classes) or 1)
-                part = parts[number] + part if number in parts else part
-                parts[number] = part.cut(_WORKING_RANK) if len(part.factor) > _WORKING_RANK else part
+        own = fold_statistics(self.features, self.labels, self.fold_numbers, len(self.classes))
+        for number, part in self.given_statistics.items() or own:
+            part = parts[number] + part if number in parts else part
+            parts[number] = part.cut(_WORKING_RANK) if len(part.factor) > _WORKING_RANK else part
         return parts
+
+
+def fold_statistics(
+    features: Spool | Tensor, labels: Tensor, folds: Tensor, classes: int
+) -> Iterator[tuple[int, Statistics]]:
+    """A fold's number and the statistics of some of its rows, until every row has been counted."""
+    for number, every in _rows_by_fold(folds):
+        for rows in every.split(_WORKING_RANK):
+            yield number, Statistics.of(features[rows], labels[rows], classes or 1)
+
+
+def _rows_by_fold(folds: Tensor) -> Iterator[tuple[int, Tensor]]:
+    return ((number, (folds == number).nonzero()[:, 0]) for number in folds.unique().tolist())

@@ -1,7 +1,8 @@
 """The one pass over a task's examples."""
 
 from array import array
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
+from typing import TypeAlias
 
 import torch
 
@@ -19,6 +20,9 @@ MIN_HELD_BACK = 5
 MAX_CLASSES = 10_000
 _ENOUGH_CROPS = 8000
 
+Reader: TypeAlias = Callable[..., Lesson]
+"""Called as `read_lesson` is."""
+
 
 def read_lesson(
     examples: Examples,
@@ -30,13 +34,7 @@ def read_lesson(
     prior: Statistics | None = None,
 ) -> Lesson:
     """Encode `examples`. `known` and `prior` are the classes and statistics that they add to. Raises `DataError`."""
-    classes = tuple(dict.fromkeys(known + examples.classes))
-    if len(classes) > MAX_CLASSES:
-        raise DataError(f"{examples.origin} has {len(classes)} classes, and a task holds {MAX_CLASSES}. Split it up.")
-    numbers: dict[str | None, int] = {name: number for number, name in enumerate(classes)} or {None: 0}
-    lesson = Lesson(
-        encoder, classes, torch.empty(0), Spool(), Spool(), Spool(), progress=progress, origin=examples.origin
-    )
+    lesson, numbers = begin_lesson(examples, encoder, progress, known)
     labels, owners, random = array("q"), array("q"), torch.Generator().manual_seed(0)
     done = lesson.reporter("encoding", len(examples))
     for batch in decode_items(
@@ -55,25 +53,44 @@ def read_lesson(
             getattr(lesson, name).append(getattr(encoded, name))
     if mismatched := [f"{entry.input} ({entry.reason})" for entry in lesson.skipped if isinstance(entry, Mismatched)]:
         raise DataError(f"a pair must have one size, unlike {name_some(mismatched)}. Resize those, or remove them.")
-    if not labels:
-        first = lesson.skipped[0]
-        raise DataError(f"{examples.origin} holds no readable picture. {first.input}: {first.reason}")
-    lesson.labels, lesson.crop_owners = torch.tensor(labels), torch.tensor(owners)
-    if prior is not None:
-        lesson.prior = prior.renumber(torch.arange(len(prior.counts)), len(numbers))
-    _check_enough(lesson, examples)
+    lesson.crop_owners = torch.tensor(owners)
+    finish_lesson(lesson, labels, prior)
     return lesson
 
 
-def _check_enough(lesson: Lesson, examples: Examples) -> None:
+def begin_lesson(
+    examples: Examples, encoder: Encoder, progress: Progress, known: tuple[str, ...]
+) -> tuple[Lesson, dict[str | None, int]]:
+    """A lesson with no rows yet, and the number of each label."""
+    classes = tuple(dict.fromkeys(known + examples.classes))
+    if len(classes) > MAX_CLASSES:
+        raise DataError(f"{examples.origin} has {len(classes)} classes, and a task holds {MAX_CLASSES}. Split it up.")
+    lesson = Lesson(
+        encoder, classes, torch.empty(0), Spool(), Spool(), Spool(), progress=progress, origin=examples.origin
+    )
+    return lesson, {name: number for number, name in enumerate(classes)} or {None: 0}
+
+
+def finish_lesson(lesson: Lesson, labels: Sequence[int], prior: Statistics | None) -> None:
+    """`labels` are those of the readable examples. Raises `DataError` if they are too few."""
+    if not labels:
+        first = lesson.skipped[0]
+        raise DataError(f"{lesson.origin} holds no readable picture. {first.input}: {first.reason}")
+    lesson.labels = torch.tensor(labels)
+    if prior is not None:
+        lesson.prior = prior.renumber(torch.arange(len(prior.counts)), len(lesson.classes) or 1)
+    _check_enough(lesson)
+
+
+def _check_enough(lesson: Lesson) -> None:
     counts = torch.bincount(lesson.labels, minlength=len(lesson.classes))
     if lesson.prior is not None:
         counts += lesson.prior.counts
     if empty := [name for name, count in zip(lesson.classes, counts.tolist(), strict=False) if not count]:
-        raise DataError(f"the class {empty[0]!r} in {examples.origin} has no readable picture. Add some, or remove it.")
+        raise DataError(f"the class {empty[0]!r} in {lesson.origin} has no readable picture. Add some, or remove it.")
     if counts[counts > 1].sum() < MIN_HELD_BACK:
         grouped = " in classes that have two or more" if lesson.classes else ""
         raise DataError(
-            f"{examples.origin} has too few pictures to tell how the task varies, and so what is unknown. "
+            f"{lesson.origin} has too few pictures to tell how the task varies, and so what is unknown. "
             f"Give at least {MIN_HELD_BACK}{grouped}."
         )

@@ -11,6 +11,7 @@ import typer
 from expertgate.cli.outputs import Outputs
 from expertgate.cli.sheet import sheet
 from expertgate.cli.sorting import Sorter
+from expertgate.cli.teach import Ray, Workers, open_on
 from expertgate.cli.terminal import (
     BankPath,
     Device,
@@ -49,18 +50,22 @@ def predict(
     link: Annotated[bool, typer.Option("--link", help="With --sort, make links in place of copies.")] = False,
     memory: Memory = MEMORY,
     device: Device = None,
+    ray: Ray = None,
+    workers: Workers = None,
 ) -> None:
     """Answer pictures, with no task label. The exit status is 1 if any could not be read."""
     manifest = Store(bank).read_existing()
     kind = manifest.setup.kind if manifest.setup else "route"
     _check_options(bank, kind, out, sort, link)
+    if ray and sort and any("://" in given for given in inputs):
+        raise DataError("--sort copies files of this machine, not of an object store. Use --csv to list the answers.")
     outputs, failed, unknown = Outputs(out, inputs), False, 0
     sorter = Sorter(sort, {one.name: one.classes for one in manifest.tasks}, link) if sort else None
     inputs = sorter.without_sorted(inputs) if sorter else inputs
     own = {"classify": "label", "play": "action"}.get(kind, "output" if out else None)
     columns = ["input", "task", own, "confidence", threshold is not None and "also", sorter and "sorted", "error"]
     table = sheet(csv, [name for name in columns if isinstance(name, str)]) if csv else nullcontext()
-    with table as add_row, open_bank(bank, device, memory=memory) as opened:
+    with table as add_row, open_on(ray, workers, bank, device, memory) as opened:
         experts = bool(out) or kind not in _DRAWING
         for prediction in opened.stream(
             inputs, task=task, always=always, threshold=threshold, window=window, experts=experts

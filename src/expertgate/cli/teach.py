@@ -2,7 +2,9 @@
 
 import shlex
 import sys
-from typing import Annotated, Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -22,7 +24,11 @@ from expertgate.cli.terminal import (
 )
 from expertgate.errors import BankError
 from expertgate.results import Learned, TaskInfo
-from expertgate.store import Store
+from expertgate.store import MEMORY, Store
+
+if TYPE_CHECKING:
+    from expertgate.bank import Bank
+    from expertgate.cluster import Cluster
 
 Data = Annotated[
     str,
@@ -30,6 +36,30 @@ Data = Annotated[
         metavar="DATA", help="Class folders, a CSV of path and label, input/ and target/, clips, or a game."
     ),
 ]
+Ray = Annotated[
+    str | None,
+    typer.Option(metavar="local|ADDRESS", help="Run on Ray, here or on a cluster. Paths may then be like s3://."),
+]
+Workers = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="With --ray, how many workers. By default, one a GPU or core.")
+]
+
+
+@contextmanager
+def open_on(
+    ray: str | None, workers: int | None, path: str, device: str | None, memory: int = MEMORY
+) -> Iterator["Bank | Cluster"]:
+    """The bank in this process or, with `ray`, on workers, whose device it then is."""
+    if ray is None:
+        if workers:
+            raise typer.BadParameter("it counts Ray's workers, so give --ray too.", param_hint="--workers")
+        with open_bank(path, device, memory=memory) as bank:
+            yield bank
+        return
+    from expertgate.cluster import Cluster
+
+    with open_bank(path, "cpu", memory=memory) as bank, Cluster(bank, ray, workers=workers, device=device) as cluster:
+        yield cluster
 
 
 def learn(
@@ -63,12 +93,14 @@ def learn(
     parallel: Annotated[bool, typer.Option("--parallel", help="Train the gate and the expert at once.")] = False,
     seed: Annotated[int, typer.Option(help="The seed for anything random.")] = 0,
     device: Device = None,
+    ray: Ray = None,
+    workers: Workers = None,
 ) -> None:
     """Learn a task. The first one makes the bank, and fixes its kind, gate and encoder."""
     if parent and parents:
         raise BankError("--parent names the columns, and --parents chooses them. Give only one of the two.")
     chosen: Any = parent or (int(parents) if parents and parents.isdecimal() else parents)
-    with open_bank(bank, device) as opened:
+    with open_on(ray, workers, bank, device) as opened:
         learned = opened.learn(
             task,
             data,

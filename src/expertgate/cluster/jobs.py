@@ -1,0 +1,92 @@
+"""Functions over Python values, as jobs of Ray Data. A row is one pickled value."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
+
+from expertgate.cluster.connection import ClusterError, cause, ray
+from expertgate.errors import ExpertGateError
+from expertgate.extras import require
+
+data = require("ray.data", "ray")
+arrow = require("pyarrow", "ray")
+
+Dataset: TypeAlias = Any
+
+
+@dataclass(frozen=True)
+class Workers:
+    count: int
+    device: str
+
+    @classmethod
+    def find(cls, count: int | None, device: str | None) -> "Workers":
+        """By default one for each GPU of the cluster or, if it has none, for each core."""
+        resources = ray.cluster_resources()
+        if device in (None, "auto"):
+            device = "cuda" if resources.get("GPU") else "cpu"
+        needed = "GPU" if device == "cuda" else "CPU"
+        if not (count := count or int(resources.get(needed, 0))):
+            raise ClusterError(f"the cluster has no {needed}. Add a node or, if it grows on demand, give --workers N.")
+        return cls(count, "cuda" if device == "cuda" else "cpu")
+
+    def map(self, dataset: Dataset, work: Callable[..., object], *, rows: int = 1, encodes: bool = False) -> Dataset:
+        """Give `work` the values of up to `rows` rows as its arguments. The order is kept, and nothing runs yet.
+
+        These are tasks, which Ray runs again if their worker dies. Actors would load the encoder anew for each round.
+        """
+        context = dataset.context
+        context.execution_options.preserve_order = True
+        context.enable_progress_bars = context.print_on_execution_start = False
+        return dataset.map_batches(
+            partial(_call, work),
+            batch_size=rows,
+            batch_format="pyarrow",
+            compute=data.TaskPoolStrategy(size=self.count),
+            num_cpus=1,
+            num_gpus=int(encodes and self.device == "cuda"),
+        )
+
+
+def dataset_of(values: Iterable[object]) -> Dataset:
+    return data.from_blocks([_row(value) for value in values])
+
+
+def joined(datasets: Iterable[Dataset]) -> Dataset:
+    return data.from_arrow_refs([block for dataset in datasets for block in dataset.to_arrow_refs()])
+
+
+def values_of(dataset: Dataset) -> Iterator[Any]:
+    with explained():
+        for table in dataset.iter_batches(batch_size=None, batch_format="pyarrow"):
+            yield from _values(table)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except ray.exceptions.RayError as error:
+        raise ClusterError(
+            f"Ray could not finish ({cause(error)}). Check that every node is up and has this release of expertgate."
+        ) from error
+
+
+def _call(work: Callable[..., object], table: Any) -> Any:
+    try:
+        return _row(work(*_values(table)))
+    except ExpertGateError as error:  # As a value it reaches the driver as it is, and not wrapped in Ray's own.
+        return _row(error)
+
+
+def _row(value: object) -> Any:
+    return arrow.table({"value": arrow.array([ray.cloudpickle.dumps(value)], arrow.large_binary())})
+
+
+def _values(table: Any) -> Iterator[Any]:
+    for cell in table["value"]:
+        if isinstance(value := ray.cloudpickle.loads(cell.as_buffer()), ExpertGateError):
+            raise value
+        yield value

@@ -1,0 +1,135 @@
+"""A lesson read by workers. The features stay in the cluster: the driver gets statistics and the held-back rows."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial, reduce
+from itertools import count
+from operator import add
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from expertgate.batches import batch_length, decode_items
+from expertgate.cluster.connection import ray
+from expertgate.cluster.jobs import Dataset, Workers, dataset_of, explained, joined, values_of
+from expertgate.cluster.parcel import Parcel
+from expertgate.cluster.shards import rounds
+from expertgate.encoders import Encoder
+from expertgate.gaussians import Statistics
+from expertgate.inputs import Examples, Item
+from expertgate.lesson import Lesson, fold_statistics
+from expertgate.progress import Progress
+from expertgate.reading import begin_lesson, finish_lesson
+from expertgate.results import Skipped
+from expertgate.spool import Spool
+
+_ROWS_A_SUMMARY = 32_768  # Statistics are smaller than their features only from some 10,000 rows on.
+_JOINED_AT_ONCE = 4
+
+
+class _Shard(NamedTuple):
+    number: int
+    labels: list[str | None]
+    skipped: list[Skipped]
+    features: Tensor
+
+
+class _Summary(NamedTuple):
+    """Of some rows: each fold's statistics, and those rows that are held back, with their features."""
+
+    statistics: dict[int, Statistics]
+    rows: Tensor
+    features: Tensor
+
+
+class _HeldBack(Spool):
+    def __init__(self, summary: _Summary) -> None:
+        super().__init__()
+        self.append(summary.features)
+        self._positions = {row: position for position, row in enumerate(summary.rows.tolist())}
+
+    def __getitem__(self, rows: Tensor | slice) -> Tensor:
+        assert isinstance(rows, Tensor)
+        return super().__getitem__(torch.tensor([self._positions[row] for row in rows.tolist()], dtype=torch.long))
+
+
+def read_on(
+    workers: Workers,
+    parcel: Parcel,
+    examples: Examples,
+    encoder: Encoder,
+    progress: Progress,
+    known: tuple[str, ...],
+    prior: Statistics | None,
+) -> Lesson:
+    """As `read_lesson`. An example's fold depends on which others are readable, so all are encoded first."""
+    lesson, numbers = begin_lesson(examples, encoder, progress, known)
+    labels, starts, encoded, shard_numbers, longest = array("q"), [], [], count(), 1
+    (done := lesson.reporter("encoding", len(examples)))(0)
+    with explained():
+        for shards in rounds(examples, encoder.spec.size, workers.count):
+            numbered = dataset_of((next(shard_numbers), shard) for shard in shards)
+            encoded.append(workers.map(numbered, partial(_encode, parcel), encodes=True).materialize())
+            for names, skipped in values_of(workers.map(encoded[-1], _without_features)):
+                starts.append(len(labels))
+                labels.extend(numbers[name] for name in names)
+                lesson.skipped += skipped
+                longest = max(longest, len(names))
+            done(len(labels) + len(lesson.skipped))
+        finish_lesson(lesson, labels, prior)
+        progress("gathering", 0, None)
+        summary = _gather(workers, joined(encoded), lesson, starts, _ROWS_A_SUMMARY // longest)
+    lesson.given_statistics, lesson.features = summary.statistics, _HeldBack(summary)
+    return lesson
+
+
+def _gather(workers: Workers, encoded: Dataset, lesson: Lesson, starts: list[int], shards: int) -> _Summary:
+    held_back = torch.zeros(len(lesson.labels), dtype=torch.bool)
+    for rows in lesson.held_back.values():
+        held_back[rows] = True
+    # Workers read arrays from the object store in place, but would each copy a tensor.
+    plan = ray.put((starts, [column.numpy() for column in (lesson.labels, lesson.fold_numbers, held_back)]))
+    summaries = workers.map(encoded, partial(_summarise, plan, len(lesson.classes)), rows=shards).materialize()
+    while summaries.count() > 1:
+        summaries = workers.map(summaries, _join, rows=_JOINED_AT_ONCE).materialize()
+    summary: _Summary = next(values_of(summaries))
+    return summary
+
+
+def _encode(parcel: Parcel, shard: tuple[int, list[Item]]) -> _Shard:
+    (number, items), encoder = shard, parcel.open().encoder(parcel.setup)
+    labels, skipped, features = list[str | None](), [], [torch.empty(0)]
+    for batch in decode_items(items, encoder.spec.size, lambda done: None, batch_length(encoder.device)):
+        skipped += batch.skipped
+        if batch.items:
+            labels += [item.label for item in batch.items]
+            features.append(encoder.encode(batch.pixels).features)
+    return _Shard(number, labels, skipped, torch.cat(features))
+
+
+def _without_features(shard: _Shard) -> tuple[list[str | None], list[Skipped]]:
+    return shard.labels, shard.skipped
+
+
+def _summarise(plan: Any, classes: int, *shards: _Shard) -> _Summary:
+    starts, columns = ray.get(plan)
+    rows = torch.cat([starts[shard.number] + torch.arange(len(shard.labels)) for shard in shards])
+    labels, folds, held_back = (torch.from_numpy(column[rows.numpy()]) for column in columns)
+    features = torch.cat([shard.features for shard in shards])
+    return _Summary(add_up(fold_statistics(features, labels, folds, classes)), rows[held_back], features[held_back])
+
+
+def _join(*summaries: _Summary) -> _Summary:
+    statistics, rows, features = zip(*summaries, strict=True)
+    return _Summary(add_up(pair for some in statistics for pair in some.items()), torch.cat(rows), torch.cat(features))
+
+
+def add_up(parts: Iterable[tuple[int, Statistics]]) -> dict[int, Statistics]:
+    """Each fold's sum, exactly: a scatter has no more directions than there are features, and they are all kept."""
+    by_fold = defaultdict(list)
+    for number, part in parts:
+        by_fold[number].append(part)
+    sums = ((number, reduce(add, own)) for number, own in sorted(by_fold.items()))
+    return {number: one.cut(width) if len(one.factor) > (width := one.factor.shape[1]) else one for number, one in sums}

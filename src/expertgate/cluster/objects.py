@@ -1,0 +1,105 @@
+"""Folders in an object store, or in any other file system of pyarrow's. The driver lists them, and workers read."""
+
+import errno
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, TypeGuard
+
+from expertgate.cluster.connection import cause
+from expertgate.errors import DataError, PictureError
+from expertgate.extras import require
+from expertgate.inputs import Examples, Item, find_inputs
+from expertgate.inputs.folders import read_folder
+from expertgate.inputs.items import unreadable_item
+from expertgate.inputs.names import printable
+from expertgate.inputs.walking import Files, is_clutter, list_folder, walk_or_fail
+
+fs = require("pyarrow.fs", "ray")
+
+_LARGEST = 10**9  # Bytes. An object is fetched whole before its header is seen.
+
+
+def is_uri(value: object) -> TypeGuard[str]:
+    return isinstance(value, str) and bool(re.match(r"[a-z][a-z0-9+]+://", value))
+
+
+def find_anywhere(inputs: object) -> Iterator[Item]:
+    """As `find_inputs`, where any path may be a URI."""
+    for item in find_inputs(inputs):
+        if not is_uri(item.picture):
+            yield item
+            continue
+        try:
+            place = _Place(item.picture)
+        except DataError as error:
+            yield unreadable_item(_shown(item.picture), str(error))
+        else:
+            yield from walk_or_fail(place.name, place.files) if place.is_folder else [place.item(place.name, None)]
+
+
+def read_stored(uri: str, *, labelled: bool) -> Examples:
+    try:
+        place = _Place(uri)
+    except DataError as error:
+        raise DataError(f"{_shown(uri)}: {error}") from error
+    if not place.is_folder:
+        raise DataError(f"{place.name} is not a folder. Give a folder of pictures, or a table that is on this machine.")
+    return read_folder(place.name, labelled=labelled, split="train", files=place.files)
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A file that is fetched by whoever decodes it."""
+
+    system: Any
+    path: str
+
+    def __call__(self) -> str | bytes:
+        if isinstance(self.system, fs.LocalFileSystem):
+            return self.path
+        try:
+            with self.system.open_input_file(self.path) as file:
+                if file.size() > _LARGEST:
+                    raise PictureError("the file is over a gigabyte. If it is a picture, scale it down.")
+                return bytes(file.read())
+        except OSError as error:
+            raise PictureError(f"cannot be read: {cause(error)}. Check the workers' access to it.") from error
+
+
+class _Place:
+    """What a URI points at. Its files are named under `name`. Errors leave it to the caller to name it."""
+
+    def __init__(self, uri: str) -> None:
+        try:
+            self._system, path = fs.FileSystem.from_uri(uri)
+            found = self._system.get_file_info(path).type
+        except (OSError, ValueError, NotImplementedError) as error:
+            why = cause(error).replace(uri, _shown(uri))
+            raise DataError(f"cannot be opened: {why}. Check the address and the credentials.") from error
+        if found == fs.FileType.NotFound:
+            raise DataError("no such file or folder. Check the path.")
+        self._root, self.name, self.is_folder = path.rstrip("/"), _shown(uri), found == fs.FileType.Directory
+        self.files = Files(self._entries, self.item)
+
+    def item(self, name: str, label: str | None) -> Item:
+        return Item(printable(name), Stored(self._system, self._path(name)), label)
+
+    def _path(self, name: str) -> str:
+        return f"{self._root}{name.removeprefix(self.name)}"
+
+    def _entries(self, folder: str) -> list[tuple[str, bool]]:
+        if isinstance(self._system, fs.LocalFileSystem):  # pyarrow would follow links in circles.
+            found = [(path.rpartition("/")[2], inner) for path, inner in list_folder(self._path(folder))]
+        else:
+            try:
+                infos = self._system.get_file_info(fs.FileSelector(self._path(folder)))
+            except OSError as error:
+                raise OSError(errno.EIO, cause(error)) from error
+            found = [(info.base_name, info.type == fs.FileType.Directory) for info in infos]
+        return sorted((f"{folder}/{name}", inner) for name, inner in found if name and not is_clutter(name))
+
+
+def _shown(uri: str) -> str:
+    """Without the options and the password, which must not reach answers or messages."""
+    return re.sub(r"://[^/@]*:[^@]*@", "://", uri.partition("?")[0], count=1).rstrip("/")

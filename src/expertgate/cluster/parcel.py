@@ -1,0 +1,64 @@
+"""A bank as the workers get it: through Ray's object store, so that they need neither its folder nor the model hub."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import torch
+from msgspec.structs import replace
+
+from expertgate.cluster.connection import ray
+from expertgate.devices import choose_device
+from expertgate.loaded import Loader
+from expertgate.store import Manifest, Part, Setup, Store, TaskRecord
+
+
+class _Sent(Store):
+    def __init__(self, tasks: tuple[TaskRecord, ...], setup: Setup, parts: dict[Part, Any]) -> None:
+        super().__init__("the bank")
+        self._bank, self._sent = Manifest(setup=setup if tasks else None, tasks=tasks), parts
+
+    def read(self) -> Manifest:
+        return self._bank
+
+    def read_existing(self) -> Manifest:
+        return self._bank
+
+    def load(self, part: Part, owner: str) -> bytes:
+        return bytes(ray.get(self._sent[part]))
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """It is small: a worker fetches each part when it first needs it."""
+
+    setup: Setup
+    store: Any
+    options: tuple[str, int, torch.dtype | None]
+
+    @classmethod
+    def send(
+        cls, like: Loader, device: str, setup: Setup, tasks: tuple[TaskRecord, ...], files: Iterable[bytes]
+    ) -> "Parcel":
+        """`files` are the tasks' parts and the encoder's weights. Workers take budget and precision from `like`."""
+        # With no revision, the weights are a part like any other.
+        setup = replace(setup, encoder=replace(setup.encoder, revision=None))
+        store = _Sent(tasks, setup, {Part.of(content): ray.put(content) for content in files})
+        return cls(setup, ray.put(store), (device, like._memory, like._precision))
+
+    def open(self) -> Loader:
+        """On a worker, which keeps what it has loaded from one shard to the next."""
+        loader = _loader(*self.options)
+        loader.store = _fetch(self.store)
+        return loader
+
+
+@lru_cache(maxsize=1)
+def _loader(device: str, memory: int, precision: torch.dtype | None) -> Loader:
+    return Loader(Store("the bank"), choose_device(device), memory, precision)
+
+
+@lru_cache(maxsize=1)
+def _fetch(store: Any) -> Any:
+    return ray.get(store)

@@ -1,0 +1,274 @@
+"""One real Ray with two workers serves all of these tests."""
+
+import json
+import shutil
+import socket
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib import import_module
+from ipaddress import ip_address
+from itertools import count, islice
+from threading import Thread
+from urllib.parse import parse_qs, unquote, urlsplit
+from xml.sax.saxutils import escape
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from expertgate import Bank, DataError, EncoderError, MissingExtraError
+from expertgate.cluster import Cluster, ClusterError, connect, jobs, lessons, shards
+from expertgate.gaussians import Statistics
+from expertgate.inputs import Item
+from expertgate.lesson import fold_statistics
+
+psutil = import_module("psutil")  # Importing Ray puts its own copy on the path.
+
+
+@pytest.fixture(scope="module")
+def ray(tmp_path_factory):
+    """Its workers have no model hub, and no folder in which a relative path of the driver's could be found."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        with pytest.MonkeyPatch.context() as theirs:
+            theirs.chdir(empty := tmp_path_factory.mktemp("empty"))
+            theirs.setenv("HF_HUB_CACHE", str(empty))
+            theirs.setenv("HF_HUB_OFFLINE", "1")
+            with connect("local", 2):
+                theirs.undo()
+                yield
+
+
+@pytest.fixture
+def folder(photos, tmp_path, monkeypatch):
+    """A split data set with the usual faults, by a path that only the driver can follow."""
+    monkeypatch.chdir(tmp_path)
+    train = shutil.copytree(photos / "landscapes", tmp_path / "data" / "set-v2") / "train"
+    first, second, *_ = sorted(train.iterdir())
+    (first / "0 broken.png").write_bytes(b"no picture")
+    (first / "empty.png").touch()
+    (first / ".hidden.png").write_bytes(b"no picture")
+    (train / "loose.txt").write_text("notes")
+    (train / "cafe\u0301").mkdir()
+    min(second.iterdir()).rename(train / "cafe\u0301" / "only.png")
+    return "data/set-v2"
+
+
+class S3(BaseHTTPRequestHandler):
+    """As much of S3 as listing and reading need. A bucket is a folder in the current one."""
+
+    def do_GET(self):
+        url = urlsplit(self.path)
+        path, query = self.server.root / unquote(url.path)[1:], parse_qs(url.query)
+        if "list-type" in query:
+            prefix = query.get("prefix", [""])[0]
+            entries = "".join(
+                f"<CommonPrefixes><Prefix>{escape(prefix + entry.name)}/</Prefix></CommonPrefixes>"
+                if entry.is_dir()
+                else f"<Contents><Key>{escape(prefix + entry.name)}</Key><Size>1</Size></Contents>"
+                for entry in sorted((path / prefix).glob("*"), reverse=True)
+            )
+            self.reply(200, f"<ListBucketResult>{entries}</ListBucketResult>".encode())
+        elif path.is_file():
+            self.server.on_read(self.client_address[1])
+            self.reply(200, path.read_bytes())
+        else:
+            self.reply(404, b"")
+
+    do_HEAD = do_GET
+
+    def reply(self, status, body):
+        with suppress(ConnectionError):
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body if self.command == "GET" else b"")
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def s3(ray, tmp_path):
+    with ThreadingHTTPServer(("127.0.0.1", 0), S3) as server:
+        server.root, server.on_read = tmp_path, lambda port: None
+        options = f"region=us-east-1&scheme=http&endpoint_override=127.0.0.1:{server.server_port}"
+        server.uri = lambda path: f"s3://key:secret@{path}?{options}"
+        Thread(target=server.serve_forever, args=(0.05,)).start()
+        yield server
+        server.shutdown()
+
+
+def assert_same(found, expected, prefix="", tolerance=1e-4):
+    assert len(found) == len(expected) > 0
+    for ours, theirs in zip(found, expected, strict=True):
+        assert ours.confidence == pytest.approx(theirs.confidence, abs=tolerance)
+        assert ours.tasks == pytest.approx(theirs.tasks, abs=tolerance)
+        assert [(one.task, one.label) for one in ours.also] == [(one.task, one.label) for one in theirs.also]
+        assert ours == replace(
+            theirs, input=prefix + theirs.input, confidence=ours.confidence, tasks=ours.tasks, also=ours.also
+        )
+
+
+def test_a_local_ray_listens_on_loopback_and_has_no_dashboard(ray):
+    processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    hosts, commands = [], []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            hosts += [ip_address(one.laddr.ip) for one in process.net_connections() if one.status == "LISTEN"]
+            commands += process.cmdline()[:3]
+    assert hosts and all((getattr(host, "ipv4_mapped", None) or host).is_loopback for host in hosts)
+    assert not any(command.endswith("dashboard.py") for command in commands)
+
+
+def test_answers_are_those_of_one_process_without_the_drivers_disk(ray, bank, folder, mixed, monkeypatch):
+    monkeypatch.setattr(shards, "_FIRST_LENGTH", 8)
+    picture = Image.open(mixed[0])
+    inputs = [folder, "missing.png", picture, np.array(picture), mixed[1].read_bytes(), 7, *mixed[::8]]
+    expected = bank.predict(inputs, threshold=0.0)
+    with Cluster(bank) as cluster:
+        answers = cluster.stream(inputs, threshold=0.0)
+        first = next(answers)
+        shutil.rmtree(bank.path)
+        assert_same([first, *answers], expected)
+    assert {one.task for one in expected} > {None} and sum(bool(one.error) for one in expected) == 5
+
+
+def test_learning_from_an_object_store_gives_the_task_of_one_process(s3, bank, folder, mixed, monkeypatch):
+    monkeypatch.setattr(lessons, "_ROWS_A_SUMMARY", 16)
+    monkeypatch.setattr("expertgate.lesson._MOST_HELD_BACK", 8)
+    alone = Bank(shutil.copytree(bank.path, "alone"))
+    expected = alone.learn("new", folder)
+    with Cluster(bank) as cluster:
+        learned = cluster.learn("new", s3.uri(folder))
+        assert learned.origin == f"s3://{folder}/train"
+        assert learned.task == replace(expected.task, accuracy=learned.task.accuracy, bytes=learned.task.bytes)
+        assert "café" in learned.task.classes
+        assert learned.task.accuracy == pytest.approx(expected.task.accuracy, abs=1e-4)
+        assert learned.relatedness == pytest.approx(expected.relatedness, abs=1e-3)
+        assert learned.skipped == tuple(replace(one, input=f"s3://{one.input}") for one in expected.skipped)
+        assert len(learned.skipped) == 3
+        cluster.learn("new", f"{folder}/test", add=True)
+    alone.learn("new", f"{folder}/test", add=True)
+    assert bank.tasks()[-1].examples == alone.tasks()[-1].examples > expected.task.examples
+    assert_same(bank.predict(mixed[::4]), alone.predict(mixed[::4]), tolerance=2e-3)
+
+
+def test_a_worker_that_is_killed_while_it_reads_changes_no_answer(s3, bank, folder):
+    reads, killed = count(), []
+
+    def kill_the_reader(port):
+        if next(reads) == 60:
+            for process in psutil.Process().children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    if any(one.laddr.port == port for one in process.net_connections()):
+                        process.kill()
+                        killed.append(process)
+
+    s3.on_read = kill_the_reader
+    inputs = [folder, f"{folder}/train/loose.txt", "data/missing"]
+    with Cluster(bank) as cluster:
+        assert_same(cluster.predict([s3.uri(path) for path in inputs]), bank.predict(inputs), prefix="s3://")
+    assert len(killed) == 1
+
+
+def test_the_command_line_learns_a_new_bank_and_answers(ray, cli, folder, tmp_path):
+    shared = (tmp_path / folder).as_uri()
+    learned = cli("learn", "new", "scenes", shared, "--kind", "route", "--encoder", "light", "--ray", "local")
+    assert learned.returncode == 0 and f"from {shared}/train" in learned.stdout
+    ran, alone = (cli("predict", "new", folder, "--json", *options) for options in (["--ray", "local"], []))
+    assert ran.returncode == alone.returncode == 1
+    assert ran.stdout == alone.stdout and "scenes" in {json.loads(line)["task"] for line in ran.stdout.splitlines()}
+
+
+def test_a_workers_error_reaches_the_driver(ray):
+    def fail(error):
+        raise error
+
+    workers = jobs.Workers(1, "cpu")
+    with pytest.raises(EncoderError, match=r"^as it was$"):
+        list(jobs.values_of(workers.map(jobs.dataset_of(["as it was"]), lambda text: fail(EncoderError(text)))))
+    with pytest.raises(ClusterError, match=r"could not finish.*no such module"):
+        list(jobs.values_of(workers.map(jobs.dataset_of(["no such module"]), lambda text: fail(ImportError(text)))))
+
+
+def test_shards_add_up_exactly_however_many_rows_there_are():
+    random = torch.Generator().manual_seed(0)
+    features, labels = torch.randn(900, 20, generator=random), torch.randint(3, (900,), generator=random)
+    features += labels[:, None]
+    parts = []
+    for rows in torch.arange(900).split(70):
+        parts += lessons.add_up(fold_statistics(features[rows], labels[rows], rows % 2, 3)).items()
+    found, expected = lessons.add_up(parts)[1], Statistics.of(features[1::2], labels[1::2], 3)
+    assert len(found.factor) == 20 and found.counts.equal(expected.counts)
+    torch.testing.assert_close(found.means, expected.means)
+    torch.testing.assert_close(found.factor.T @ found.factor, expected.factor.T @ expected.factor, atol=0.01, rtol=0)
+
+
+def test_the_driver_reads_one_round_ahead_of_an_endless_input(monkeypatch):
+    monkeypatch.setattr(shards, "_ROUND_BYTES", 1000)
+    numbers = count()
+    rounds = shards.rounds((Item(str(number), bytes(100)) for number in numbers), 64, workers=2)
+    names = [item.name for some in islice(rounds, 3) for shard in some for item in shard]
+    rounds.close()
+    assert names == [str(number) for number in range(30)] and next(numbers) == 40
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"tune": True}, "tuning needs"),
+        ({"expert": "column"}, "the column expert needs"),
+        ({"gate": "autoencoder"}, "the autoencoder gate needs"),
+        ({"preset": "paper"}, "the autoencoder gate needs"),
+        ({"kind": "restore"}, "a restore bank needs"),
+    ],
+)
+def test_what_cannot_be_learned_on_ray_is_refused(options, reason, photos, tmp_path):
+    with Cluster(Bank(tmp_path / "new")) as cluster, pytest.raises(ClusterError, match=reason):
+        cluster.learn("shapes", photos / "shapes", **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        (["--ray", "local", "--window", "4"], "a window needs"),
+        (["--ray", "local", "--device", "cuda:1"], "Give cpu or cuda"),
+        (["--ray", "local", "--sort", "sorted"], "not of an object store"),
+        (["--workers", "2"], "give --ray too"),
+    ],
+)
+def test_what_cannot_be_answered_on_ray_is_refused(options, reason, cli, bank, tmp_path):
+    ran = cli("predict", bank.path, tmp_path.as_uri(), *options)
+    assert ran.returncode and reason in ran.stderr
+
+
+def test_a_wrong_uri_is_named_without_its_password(bank, tmp_path):
+    with Cluster(bank) as cluster:
+        with pytest.raises(DataError, match=r"^nonesuch://bucket/x: cannot be opened") as raised:
+            cluster.learn("new", "nonesuch://key:secret@bucket/x")
+        with pytest.raises(DataError, match="no such file or folder"):
+            cluster.learn("new", (tmp_path / "missing").as_uri())
+    assert "secret" not in str(raised.value)
+
+
+def test_a_wrong_address_is_refused_at_once(monkeypatch):
+    monkeypatch.setattr("ray.is_initialized", lambda: False)
+    monkeypatch.setattr("ray.shutdown", lambda: None)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        for given, reason in (address, "no Ray answers"), (f"ray://{address}", "client"), ("locl", "not the address"):
+            with pytest.raises(ClusterError, match=reason), connect(given):
+                pass
+
+
+def test_without_the_extra_the_error_says_how_to_get_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    for name in [name for name in sys.modules if name.startswith("expertgate.cluster")]:
+        monkeypatch.delitem(sys.modules, name)
+    with pytest.raises(MissingExtraError, match=r"\.\[ray\]"):
+        import expertgate.cluster  # noqa: F401

@@ -3,16 +3,34 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
+from games import Catch
+from PIL import Image
 
 from expertgate import Bank
 
 FOLDER = Path(__file__).with_name("stored")
+TURN_AWAY = ("classify", "route", "layered", "autoencoder")
+FORCED = ("detector", "column", "adapter", "restore", "forecast", "play")
 
 
-@pytest.mark.parametrize("name", ["classify", "route", "layered", "autoencoder"])
+def answers(bank):
+    """For each picture: the task, the label or action, the confidence and how an output's quarters changed."""
+    found = {}
+    for seed, file in enumerate(sorted((FOLDER / "pictures").iterdir())):
+        picture = Catch().reset(seed=seed)[0] if bank.kind == "play" else Image.open(file)
+        given = [picture.rotate(3 * frame) for frame in range(3)] if bank.kind == "forecast" else picture
+        one = bank.predict(given, always=not bank.path.name.endswith(TURN_AWAY))
+        found[file.name] = [one.task, one.label if one.action is None else one.action, one.confidence]
+        if one.output:
+            change = np.abs(np.asarray(one.output, float) - np.asarray(picture)).reshape(-1, 2, 64, 2, 64, 3)
+            found[file.name] += (change.mean(axis=(0, 2, 4, 5)) / 10).round(3).flatten().tolist()
+    return found
+
+
+@pytest.mark.parametrize("name", TURN_AWAY + FORCED)
 def test_format_1(name):
     expected = json.loads((FOLDER / f"format-1-{name}.json").read_text())
-    answers = Bank(FOLDER / f"format-1-{name}").predict([FOLDER / "pictures" / file for file in expected])
-    for answer, (task, label, confidence) in zip(answers, expected.values(), strict=True):
-        assert (answer.task, answer.label, answer.confidence) == (task, label, pytest.approx(confidence, abs=0.03))
+    found = answers(Bank(FOLDER / f"format-1-{name}", exact=True))
+    assert found == {file: pytest.approx(answer, abs=0.03) for file, answer in expected.items()}

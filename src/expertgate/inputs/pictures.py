@@ -29,6 +29,8 @@ Picture: TypeAlias = Union[str, os.PathLike[str], bytes, Image.Image, NDArray[An
 
 MAX_PIXELS = 250_000_000
 """Above a 200-megapixel phone photo, and about a gigabyte once decoded."""
+MAX_FILE_BYTES = 2 * 10**9
+"""Such a picture in 16 bits, uncompressed. Some decoders read the whole file before they look at it."""
 
 # Raster formats only: left to itself, Pillow hands EPS files to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "JPEG2000", "PPM")
@@ -142,6 +144,10 @@ def _copy(image: Image.Image) -> Image.Image:
 def _decode(file: IO[bytes], size: int | None) -> Image.Image:
     if not file.read(1):
         raise PictureError("the file is empty. Copy or export it again.")
+    if file.seek(0, os.SEEK_END) > MAX_FILE_BYTES:
+        raise PictureError(
+            f"the file is larger than {MAX_FILE_BYTES // 10**9} GB, which no picture needs. Scale it down."
+        )
     image = Image.open(file, formats=_FORMATS)
     check_pixels(*image.size)
     # For HEIC, `draft` would swap the picture for its embedded thumbnail.

@@ -12,6 +12,7 @@ from pathlib import Path
 from expertgate.errors import DataError
 from expertgate.inputs.names import printable
 
+MAX_TABLE_BYTES = 200 * 10**6  # About three million rows.
 _DELIMITERS = ",;\t|"
 _ROWS_TO_TRY = 100
 _RESAVE = 'Save it as "CSV UTF-8".'
@@ -48,6 +49,10 @@ def read_rows(table: Path, is_file: Callable[[str], bool]) -> list[Row]:
 def _read_text(table: Path) -> str:
     name = printable(str(table))
     try:
+        if table.stat().st_size > MAX_TABLE_BYTES:
+            raise DataError(
+                f"{name} is larger than {MAX_TABLE_BYTES // 10**6} MB. Split it, and learn the rest with --add."
+            )
         text = table.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from PIL import Image
@@ -13,6 +13,7 @@ from expertgate.devices import choose_device
 from expertgate.errors import PictureError
 from expertgate.evaluation import evaluate
 from expertgate.games import Game
+from expertgate.generalists import shipped
 from expertgate.kinds import count_questions, find_questions, is_one_question
 from expertgate.learning import learn, related
 from expertgate.loaded import Loader
@@ -21,10 +22,12 @@ from expertgate.notebook import bank_html
 from expertgate.playing import MOST_STEPS, play
 from expertgate.progress import Progress, silent
 from expertgate.request import Parents, Request
-from expertgate.results import Evaluation, Forgotten, Learned, Played, Prediction, TaskInfo
+from expertgate.results import Checked, Evaluation, Forgotten, Learned, Played, Prediction, TaskInfo
 from expertgate.routing import LIVE_WINDOW, Window
-from expertgate.store import MEMORY, Store
+from expertgate.store import MEMORY, Store, afresh, checking, forgetting
 from expertgate.store.copying import copy_tasks
+
+T = TypeVar("T")
 
 
 class Bank:
@@ -101,7 +104,7 @@ class Bank:
         encoder = None if encoder is None else os.fspath(encoder)
         choices = kind, gate, encoder, expert, tune, preset, reference, generalist
         request = Request(task, *choices, add, replace, sources, steps, seed, parents, parallel)
-        return learn(self._loader, request, data, labels, self._progress)
+        return _following(partial(self._learn, request, data, labels), data, labels)
 
     def predict(
         self,
@@ -158,24 +161,27 @@ class Bank:
     ) -> Played:
         """Play episodes of at most `steps` steps; the gates choose the expert. `watch` gets each episode's frames."""
         seeds, most = range(seed, seed + episodes), MOST_STEPS if steps is None else steps
-        return play(self._loader.snapshot(), Game.of(game), seeds, most, watch, self._progress)
+        # Frames that were watched cannot be taken back, so the experts are loaded before the first of them.
+        bank = afresh(lambda: self._loader.snapshot().preloaded())
+        return play(bank, Game.of(game), seeds, most, watch, self._progress)
 
     def evaluate(self, data: Mapping[str, object], *, details: bool = False) -> Evaluation:
         """Answer each task's test data with no task label, and score the answers.
 
         `details` also gathers what `expertgate.report` shows, such as relatedness and the worst mistakes.
         """
-        return evaluate(self._loader, data, self._progress, details)
+        work = partial(evaluate, self._loader, data, self._progress, details)
+        return _following(work, *data.values()) if isinstance(data, Mapping) else work()
 
     def related(
         self, data: object, labels: Iterable[object] | None = None, *, generalist: bool = False
     ) -> dict[str, float]:
         """How related `data`, as `learn` takes it, is to each task, most related first. About 1 is the same task."""
-        return related(self._loader, data, labels, generalist, self._progress)
+        return _following(partial(related, self._loader, data, labels, generalist, self._progress), data, labels)
 
     def merge(self, first: str, second: str, name: str) -> TaskInfo:
         """Replace two tasks with one, without their data. Classes of the same name become one class."""
-        return merge(self._loader, first, second, name)
+        return afresh(partial(merge, self._loader, first, second, name))
 
     def copy(self, *tasks: str, to: "Bank | str | os.PathLike[str]") -> list[TaskInfo]:
         """Copy tasks into another bank, which is made if it does not exist."""
@@ -187,7 +193,22 @@ class Bank:
 
     def forget(self, task: str, *, cascade: bool = False) -> Forgotten:
         """Delete a task and, with `cascade`, those that read from it. The bank then answers as if it never had it."""
-        return self._store.forget(task, cascade)
+        return forgetting.forget(self._store, forgetting.doomed(self._store, task, cascade))
+
+    def check(self) -> Checked:
+        """Read every file of the bank, and say what is damaged and how to mend it. Nothing is changed."""
+        return checking.check(self._store)
+
+    def _learn(self, request: Request, data: object, labels: Iterable[object] | None) -> Learned:
+        before = self._store.read()
+        self._store.check_writable()
+        if setup := before.setup:
+            if setup.generalist:
+                # It cannot be forgotten, so this is how a damaged one is mended: staged files are stored with the task.
+                self._loader.stage(shipped(setup.encoder, setup.gate) or ())
+            if request.add and (earlier := before.find(request.task)):
+                self._loader.gate(setup, earlier)  # Loading it shows that its tensors can be added to.
+        return learn(self._loader, request, data, labels, self._progress)
 
     def _answer(self, inputs: object, question: Question, live: bool = False) -> Iterator[Prediction]:
         bank = self._loader.snapshot()
@@ -210,3 +231,14 @@ class Bank:
         if prediction.error:
             raise PictureError(f"{prediction.input}: {prediction.error}")
         return prediction
+
+
+def _following(work: Callable[[], T], *data: object) -> T:
+    """Start again if a writer deletes a part that `work` needs, unless it may have used up some of its `data`."""
+
+    def lasts(one: object) -> bool:
+        if isinstance(one, list | tuple):
+            return not any(isinstance(item, Iterator) for item in one)
+        return one is None or isinstance(one, str | os.PathLike)
+
+    return afresh(work) if all(map(lasts, data)) else work()

@@ -2,22 +2,27 @@
 
 import logging
 from collections import OrderedDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property, partial
 from threading import Lock
 
 import torch
 from torch import Tensor
 
-from expertgate.encoders import Encoder, download
-from expertgate.errors import BankError
+from expertgate.encoders import Encoded, Encoder, download
+from expertgate.errors import BankError, EncoderError, ExpertGateError
 from expertgate.experts import Expert, expert_needs, expert_type
 from expertgate.gates import Gate, Router, gate_type
 from expertgate.gaussians import Statistics
-from expertgate.state import State, unpack
-from expertgate.store import Manifest, Part, Setup, Store, TaskRecord
+from expertgate.state import State, check_values, unpack
+from expertgate.store import EncoderSpec, Manifest, Part, Setup, StaleError, Store, TaskRecord
+from expertgate.store.damage import damage, unusable
+from expertgate.store.layout import misfit
 
 logger = logging.getLogger(__name__)
+
+_PASSED_ON = (ExpertGateError, MemoryError, torch.OutOfMemoryError, torch.AcceleratorError)
 
 
 class Loader:
@@ -30,6 +35,7 @@ class Loader:
         self._precision = precision
         self._lock = Lock()
         self._encoder: Encoder | None = None
+        self._blanks: dict[tuple[EncoderSpec, bool], Encoded] = {}
         self._experts: OrderedDict[TaskRecord, tuple[Expert, int]] = OrderedDict()
         self._gates: dict[TaskRecord, Gate] = {}
         self._staged: dict[Part, bytes] = {}
@@ -39,7 +45,7 @@ class Loader:
         """The bank as it is on disk now. Raises `BankError` if it has no tasks."""
         manifest = self.store.read_existing()
         with self._lock:
-            if self._latest is None or self._latest.manifest != manifest:
+            if self._latest is None or (self._latest.manifest is not manifest and self._latest.manifest != manifest):
                 self._latest = None
                 current = set(manifest.tasks)
                 self._gates = {task: gate for task, gate in self._gates.items() if task in current}
@@ -52,7 +58,7 @@ class Loader:
         self._staged.update((Part.of(content), content) for content in files)
 
     def staged(self, setup: Setup) -> list[bytes]:
-        return [self._staged[part] for part in setup.parts if part in self._staged]
+        return [content for part in setup.parts if (content := self._staged.get(part))]
 
     def unstage(self, setup: Setup) -> None:
         for part in setup.parts:
@@ -62,22 +68,41 @@ class Loader:
         spec, encoder = setup.encoder, self._encoder
         if encoder is None or encoder.spec != spec:
             weights = partial(download, spec) if spec.revision else partial(self._load, spec.weights, "the encoder")
-            encoder = self._encoder = Encoder(spec, weights, self.device, self._precision)
+            try:
+                encoder = self._encoder = Encoder(spec, weights, self.device, self._precision)
+            except _PASSED_ON:
+                raise
+            except Exception as error:  # timm's networks refuse a size or a pooling with any type of error.
+                raise EncoderError(
+                    f"cannot make the encoder {spec.describe()} ({_cause(error)}). Try another, or check its weights."
+                ) from error
         return encoder
 
-    def state(self, task: TaskRecord, part: Part | None) -> State:
-        return unpack(self._load(part, f"the task {task.name!r}")) if part else {}
+    def state(self, task: TaskRecord, part: Part | None, setup: Setup | None = None) -> State:
+        """The tensors in one of the task's parts. With `setup`, they must also suit its gate and its encoder."""
+        if part is None:
+            return {}
+        content = self._load(part, f"the task {task.name!r}")
+        suited = (setup.gate, self._blank(setup).features.shape[1]) if setup else (None, None)
+        with self._blaming(task, part):
+            if cause := misfit(content, part, task, *suited):
+                raise ValueError(cause)
+            state = unpack(content)
+            check_values(state, task.rows, own=part == task.expert)
+        return state
 
-    def _load(self, part: Part, owner: str) -> bytes:
-        return self._staged.get(part) or self.store.load(part, owner)
-
-    def statistics(self, task: TaskRecord) -> Statistics:
-        return Statistics.from_state(self.state(task, task.statistics))
+    def statistics(self, task: TaskRecord, setup: Setup | None = None) -> Statistics:
+        return Statistics.from_state(self.state(task, task.statistics, setup))
 
     def gate(self, setup: Setup, task: TaskRecord) -> Gate:
         if (gate := self._gates.get(task)) is None:
-            gate = gate_type(setup.gate)(self.state(task, task.gate), self.statistics(task), self.encoder(setup))
-            self._gates[task] = gate
+            make, state, statistics = (
+                gate_type(setup.gate),
+                self.state(task, task.gate, setup),
+                self.statistics(task, setup),
+            )
+            with self._blaming(task, task.gate):
+                gate = self._gates[task] = make(state, statistics, self.encoder(setup))
         return gate
 
     def holds(self, task: TaskRecord) -> bool:
@@ -88,18 +113,10 @@ class Loader:
         return sum(sizes) + max(sizes) <= self._memory
 
     def reads(self, bank: Manifest, parents: Sequence[str]) -> dict[str, Tensor]:
-        """The parents' columns in the order in which they run, and who reads from whom by position.
-
-        Their own parents do not run, unless they are among them. That bounds the cost of a task.
-        """
-        needs = [task for task in bank.needs(parents) if task.name in parents]
-        positions = {task.name: position for position, task in enumerate(needs)}
-        state = {"parents": torch.tensor([positions[name] for name in parents])}
-        for position, task in enumerate(needs):
-            theirs = torch.tensor([positions.get(name, -1) for name in task.parents])
-            own = {**self.state(task, task.expert), "parents": theirs}
-            state |= {f"reads.{position}.{name}": tensor for name, tensor in own.items()}
-        return state
+        """The parents' columns, for a new one to read from."""
+        for name in parents:
+            self.expert(bank, bank.task(name))  # Only loading a column shows that its tensors make one.
+        return self._reads(bank, parents)
 
     def expert(self, bank: Manifest, task: TaskRecord) -> Expert:
         """The task's expert. Room is made before it loads, by dropping those that have waited longest."""
@@ -115,10 +132,76 @@ class Loader:
                 while self._experts and 2 * size + sum(held for _, held in self._experts.values()) > self._memory:
                     self._experts.popitem(last=False)
                 logger.debug("loading the expert of %r", task.name)
-                state = {**self.state(task, task.expert), **(self.reads(bank, task.parents) if make.lateral else {})}
-                self._experts[task] = make(state, self.statistics(task), self.encoder(bank.setup)), size
+                self._experts[task] = self._make(make, bank, bank.setup, task), size
             self._experts.move_to_end(task)
             return self._experts[task][0]
+
+    def _make(self, make: type[Expert], bank: Manifest, setup: Setup, task: TaskRecord) -> Expert:
+        state = self._column(task) if make.lateral else self.state(task, task.expert)
+        reads = self._reads(bank, task.parents) if make.lateral else {}
+        statistics = self.statistics(task, setup)
+        with self._blaming(task, task.expert or task.statistics):
+            if make.kind != setup.kind:
+                raise ValueError(f"a {task.expert_type!r} expert is of no use in a {setup.kind} bank")
+            expert = make({**state, **reads}, statistics, self.encoder(setup))
+            if setup.kind == "classify":
+                # A classifier takes the sizes of its layers from its tensors, so only a trial shows that they fit.
+                with torch.no_grad():
+                    answers = expert.predict(self._blank(setup, "trunk" in make.needs))
+                if answers.shape != (1, len(task.classes)):
+                    raise ValueError("its answers do not match the task's classes")
+        return expert
+
+    def _column(self, task: TaskRecord) -> State:
+        state = self.state(task, task.expert)
+        with self._blaming(task, task.expert or task.statistics):
+            # The last layer is built before its weights are looked at, and each output has weights in the file.
+            if not task.expert or not 0 < int(state["outputs"]) <= task.expert.size // 64:
+                raise ValueError("it claims more outputs than it has weights for")
+        return state
+
+    def _reads(self, bank: Manifest, parents: Sequence[str]) -> dict[str, Tensor]:
+        """The parents' columns in the order in which they run, and who reads from whom by position.
+
+        Their own parents do not run, unless they are among them. That bounds the cost of a task.
+        """
+        needs = [task for task in bank.needs(parents) if task.name in parents]
+        positions = {task.name: position for position, task in enumerate(needs)}
+        state = {"parents": torch.tensor([positions[name] for name in parents])}
+        for position, task in enumerate(needs):
+            theirs = torch.tensor([positions.get(name, -1) for name in task.parents])
+            own = {**self._column(task), "parents": theirs}
+            state |= {f"reads.{position}.{name}": tensor for name, tensor in own.items()}
+        return state
+
+    def _load(self, part: Part, owner: str) -> bytes:
+        return self._staged.get(part) or self.store.load(part, owner)
+
+    def _blank(self, setup: Setup, trunk: bool = False) -> Encoded:
+        if (key := (setup.encoder, trunk)) not in self._blanks:
+            pixels = torch.zeros(1, 6 if setup.encoder.close_up else 3, *[setup.encoder.size] * 2, dtype=torch.uint8)
+            self._blanks[key] = self.encoder(setup).encode(pixels, trunk=trunk)
+        return self._blanks[key]
+
+    @contextmanager
+    def _blaming(self, task: TaskRecord, part: Part) -> Iterator[None]:
+        """A part with the right hash may still be a stranger's nonsense, which torch refuses with any type of error."""
+        try:
+            yield
+        except _PASSED_ON:
+            raise
+        except Exception as error:
+            latest = self.store.read()
+            if part not in latest.parts:
+                raise BankError(f"the task {task.name!r} cannot be loaded ({_cause(error)}). Try again.") from error
+            raise BankError(
+                damage(latest, part, str(self.store.file(part)), unusable(_cause(error))).message
+            ) from error
+
+
+def _cause(error: Exception) -> str:
+    text = " ".join(str(error).split())[:160].rstrip(".")
+    return f"it lacks the tensor {text}" if isinstance(error, KeyError) else text or type(error).__name__
 
 
 def _footprint(bank: Manifest, task: TaskRecord) -> int:
@@ -139,6 +222,7 @@ class Snapshot:
         self.manifest = manifest
         self.setup = manifest.setup
         self.tasks = manifest.tasks
+        self._held: dict[TaskRecord, Expert] = {}
 
     @property
     def encoder(self) -> Encoder:
@@ -157,4 +241,16 @@ class Snapshot:
         return gate_type(self.setup.gate).router(self.gates)
 
     def expert(self, task: TaskRecord) -> Expert:
-        return self.loader.expert(self.manifest, task)
+        return self._held.get(task) or self.loader.expert(self.manifest, task)
+
+    def preloaded(self) -> "Snapshot":
+        """With its gates in memory and, if they all fit, its experts: no writer can then take them away."""
+        self.router  # noqa: B018
+        for task in self.tasks if self.setup.kind == "play" and self.loader.fits(self.manifest) else ():
+            try:
+                self._held[task] = self.expert(task)
+            except StaleError:
+                raise
+            except BankError:
+                continue  # A damaged expert is an error only once it is chosen.
+        return self

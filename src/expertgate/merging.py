@@ -12,7 +12,7 @@ from expertgate.gates import gate_type
 from expertgate.loaded import Loader
 from expertgate.results import TaskInfo
 from expertgate.state import pack
-from expertgate.store import Manifest, Setup, TaskRecord
+from expertgate.store import Manifest, Setup, StaleError, TaskRecord
 from expertgate.store.manifest import task_name
 
 
@@ -33,6 +33,8 @@ def merge(loader: Loader, first: str, second: str, name: str) -> TaskInfo:
             f"{trained if gate_type(bank.setup.gate).grows else 'detectors'}. "
             "Keep both and predict with --threshold, or learn them again as one."
         )
+    for task in tasks:
+        loader.gate(bank.setup, task)  # Loading it shows that its tensors are what the merge takes them for.
     classes = tuple(dict.fromkeys(tasks[0].classes + tasks[1].classes))
     positions = {label: number for number, label in enumerate(classes)}
     numbers = [torch.tensor([positions[label] for label in task.classes] or [0]) for task in tasks]
@@ -44,11 +46,12 @@ def merge(loader: Loader, first: str, second: str, name: str) -> TaskInfo:
         states = [loader.state(task, task.expert) for task in tasks]
         files.append(pack(expert_type(kept_type).merge(states, numbers)))
     record = TaskRecord.of(name, classes, sum(task.examples for task in tasks), files, expert_type=kept_type)
-    record = replace(record, identities=tasks[0].identities + tasks[1].identities)
+    borrowed = tuple(sorted({*tasks[0].borrowed, *tasks[1].borrowed}))
+    record = replace(record, identities=tasks[0].identities + tasks[1].identities, borrowed=borrowed)
 
     def change(latest: Manifest) -> Manifest:
         if not set(tasks) <= set(latest.tasks):
-            raise BankError(f"another writer changed {loader.store.name} during the merge. Try again.")
+            raise StaleError(f"another writer changed {loader.store.name} during the merge. Try again.")
         rest = latest.without(*(task.name for task in tasks))
         if rest.find(name):
             raise BankError(f"task {name!r} is already in {loader.store.name}. Choose another name with --as.")

@@ -138,6 +138,26 @@ class Forgotten(_Shown):
 
 
 @dataclass(frozen=True)
+class Damage:
+    """A file that cannot be used, the tasks that it belongs to, and a line that says why and how to mend it."""
+
+    file: str
+    tasks: tuple[str, ...]
+    message: str
+
+
+@dataclass(frozen=True)
+class Checked:
+    """What `check` found in a bank of so many `tasks` and `files`. The bank is whole if `damage` is empty."""
+
+    tasks: int
+    files: int
+    damage: tuple[Damage, ...]
+    leftovers: tuple[str, ...]
+    """Files of a write that was interrupted, or is under way. They do no harm, and the next write deletes them."""
+
+
+@dataclass(frozen=True)
 class Played(_Shown):
     """Each episode's score, how many frames each task's expert played, and how many of them fit no task."""
 

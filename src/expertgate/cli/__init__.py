@@ -25,6 +25,7 @@ for command in (
     manage.tasks,
     teach.related,
     manage.forget,
+    manage.check,
     teach.merge,
     manage.copy,
     play.play,
@@ -60,4 +61,7 @@ def main() -> None:
         app(prog_name="expertgate")
     except ExpertGateError as error:
         say(f"error: {error}")
+        sys.exit(1)
+    except MemoryError:
+        say("error: there is not enough memory. Close other programs, or give a lower --memory.")
         sys.exit(1)

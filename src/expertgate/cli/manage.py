@@ -1,14 +1,14 @@
-"""The commands that list, copy and delete tasks. They need no torch, so they start at once."""
+"""The commands that list, check, copy and delete tasks. They need no torch, so they start at once."""
 
 import sys
 from typing import Annotated
 
 import typer
 
-from expertgate.cli.terminal import BankPath, Json, Yes, percent, show, show_json, show_table
+from expertgate.cli.terminal import BankPath, Json, Yes, count, percent, say, show, show_json, show_table
 from expertgate.errors import BankError
 from expertgate.results import TaskInfo
-from expertgate.store import Store
+from expertgate.store import Store, checking, forgetting
 from expertgate.store.copying import copy_tasks
 
 
@@ -48,19 +48,32 @@ def forget(
 ) -> None:
     """Delete a task for good. The bank then answers as one that never had it."""
     store = Store(bank)
-    manifest = store.read_existing()
-    name = manifest.task(task).name
-    readers = manifest.readers(name) if cascade else []
-    manifest.check_unread(name, but=readers)
+    names = forgetting.doomed(store, task, cascade)
+    name = names[0]
     if not yes:
         if not sys.stdin.isatty():
             raise BankError(f"forgetting {name!r} cannot be undone, and there is no terminal to ask at. Add --yes.")
-        typer.confirm(f"Forget {', '.join(map(repr, [name, *readers]))}? This cannot be undone.", abort=True, err=True)
-    forgotten = store.forget(name, cascade)
-    for gone in name, *forgotten.dependants:
+        typer.confirm(f"Forget {', '.join(map(repr, names))}? This cannot be undone.", abort=True, err=True)
+    forgotten = forgetting.forget(store, names)
+    for gone in names:
         show(f"Forgot '{gone}'.")
     for descendant in forgotten.descendants:
         show(f"The expert of '{descendant}' was started from it. It keeps working, with what it took from '{name}'.")
+
+
+def check(bank: BankPath, as_json: Json = False) -> None:
+    """Read every file of a bank, and say what is damaged and how to mend it."""
+    checked = checking.check(Store(bank))
+    if as_json:
+        show_json(checked)
+    else:
+        for damage in checked.damage:
+            show(f"damaged: {damage.message}")
+        if not checked.damage:
+            show(f"{bank} is whole: {count(checked.tasks, 'task')} in {count(checked.files, 'file')}.")
+        if checked.leftovers and not checked.damage:
+            say(f"An unfinished write left {count(len(checked.leftovers), 'file')}, which the next write deletes.")
+    raise typer.Exit(1 if checked.damage else 0)
 
 
 def copy(

@@ -4,27 +4,31 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
-from expertgate.extras import require
+from safetensors import SafetensorError
+
 from expertgate.state import State, pack, unpack
+from expertgate.store.files import write
+from expertgate.store.unfinished import discard_unfinished, unfinished_stem
 
 
 class Checkpoint:
-    def __init__(self, *settings: object) -> None:
+    def __init__(self, bank: Path, task: str, *settings: object) -> None:
         """Only a run with the same `settings` finds it."""
-        name = hashlib.sha256(repr(settings).encode()).hexdigest()
-        self._file: Path = (
-            require("platformdirs", "play").user_cache_path("expertgate") / "unfinished" / f"{name}.safetensors"
-        )
+        self._bank, self._task = bank, task
+        name = hashlib.sha256(repr(settings).encode()).hexdigest()[:32]
+        self._file = Path(f"{unfinished_stem(bank, task)}-{name}.safetensors")
 
     def load(self) -> State:
-        return unpack(self._file.read_bytes()) if self._file.exists() else {}
+        try:
+            return unpack(self._file.read_bytes())
+        except (OSError, SafetensorError):  # A lost or damaged checkpoint costs only the time to train again.
+            return {}
 
     def save(self, state: State) -> None:
         with suppress(OSError):  # A cache that cannot be written is no reason to stop training.
             self._file.parent.mkdir(parents=True, exist_ok=True)
-            self._file.with_suffix(".tmp").write_bytes(pack(state))
-            self._file.with_suffix(".tmp").replace(self._file)
+            write(self._file, pack(state))
 
     def clear(self) -> None:
-        with suppress(OSError):
-            self._file.unlink()
+        """Delete it, and those that runs with other settings left for the task."""
+        discard_unfinished(self._bank, self._task)

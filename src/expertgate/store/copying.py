@@ -4,15 +4,19 @@ from collections.abc import Sequence
 
 from expertgate.errors import BankError
 from expertgate.results import TaskInfo
-from expertgate.store.folder import Store
+from expertgate.store.folder import Store, afresh
 from expertgate.store.manifest import Manifest, Setup, TaskRecord
 
 
 def copy_tasks(origin: Store, names: Sequence[str], target: Store) -> list[TaskInfo]:
     """Copy all the tasks, with the columns that they read from, or none. `target` is made if it does not exist."""
+    return afresh(lambda: _copy(origin, names, target))
+
+
+def _copy(origin: Store, names: Sequence[str], target: Store) -> list[TaskInfo]:
     manifest = origin.read_existing()
-    named = [manifest.task(name) for name in names]
-    tasks = manifest.needs(task.name for task in named)
+    named = {manifest.task(name).name for name in names}
+    tasks = manifest.needs(names)
     if not tasks or (setup := manifest.setup) is None:
         raise BankError("there is nothing to copy. Name at least one task.")
 
@@ -24,20 +28,21 @@ def copy_tasks(origin: Store, names: Sequence[str], target: Store) -> list[TaskI
                 f"{origin.name} and {target.name} differ in their {difference}, so their gates cannot be compared. "
                 "Learn the task again in the other bank."
             )
-        copied[:] = [task for task in tasks if task in named or latest.find(task.name) != task]
+        copied[:] = [task for task in tasks if task.name in named or latest.find(task.name) != task]
         for task in copied:
-            if task not in named and latest.find(task.name):
+            if task.name not in named and latest.find(task.name):
                 raise BankError(
                     f"the copy reads from {task.name!r}, and {target.name} has another task of that name. "
                     "Copy into another bank, or learn the task there."
                 )
             if latest.find(task.name):
                 raise BankError(f"task {task.name!r} is already in {target.name}. Forget it there first.")
-            latest = latest.with_task(latest.setup or setup, task)
-        return latest
+        return latest.with_task(latest.setup or setup, *copied)
 
-    change(target.read())  # A refusal should not leave a new, empty bank behind.
-    owners = dict.fromkeys(setup.parts, "the bank")
+    before = target.read()
+    change(before)  # A refusal should not leave a new, empty folder behind.
+    # Parts that the target has are copied too, which mends them if they are damaged there.
+    owners = dict.fromkeys([] if before.setup else setup.parts, "its setup")
     owners |= {part: f"the task {task.name!r}" for task in tasks for part in task.parts}
     target.commit(change, (origin.load(part, owner) for part, owner in owners.items()))
     return [task.info(setup.kind) for task in copied]

@@ -1,139 +1,243 @@
 """A bank's folder. Parts never change, and one rename of the manifest commits, so a bank is whole at every moment."""
 
+import hashlib
+import logging
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
-import msgspec
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from expertgate.errors import BankError
-from expertgate.results import Forgotten
-from expertgate.store.manifest import FORMAT, Manifest, Part
+from expertgate.store import codec, files
+from expertgate.store.damage import StaleError, damage, unusable
+from expertgate.store.manifest import Manifest, Part
 
+MAX_PART = 8 * 10**9
+ATTEMPTS = 10
+
+_LARGE = 256 * 10**6
 _OUR_FILE = re.compile(r"[0-9a-f]{64}\.(safetensors|tmp)")
+_SYSTEM_FILES = {"lost+found", "Thumbs.db", "desktop.ini"}
+
+T = TypeVar("T")
+logger = logging.getLogger(__name__)
 
 
-class _Version(msgspec.Struct):
-    format: int
+def afresh(work: Callable[[], T]) -> T:
+    """Do `work`, which starts by reading the manifest, again if a writer deletes a part from under it."""
+    for _ in range(ATTEMPTS - 1):
+        with suppress(StaleError):
+            return work()
+    return work()
 
 
 class Store:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.name = os.fspath(path)
-        self.path = Path(path).expanduser().absolute()
+        self.path = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (it never raises)
         self._manifest = self.path / "bank.json"
-        self._lock = self.path / "bank.lock"
         self._parts = self.path / "parts"
+        self._lock, self._aside = self.working_files = self.path / "bank.lock", self.path / "bank.tmp"
+        self._decoded: tuple[bytes, Manifest] | None = None
 
     def read(self) -> Manifest:
         """The bank as it is now; one with no tasks if it has not been made yet."""
-        try:
-            if not self._manifest.exists():
-                self._check_unused()
-                return Manifest()
-            content = self._manifest.read_bytes()
-            if (version := msgspec.json.decode(content, type=_Version).format) != FORMAT:
-                raise BankError(
-                    f"{self.name} has format {version}, and this release reads {FORMAT}. Upgrade expertgate."
-                )
-            return msgspec.json.decode(content, type=Manifest)
-        except OSError as error:
-            raise BankError(f"cannot read the bank {self.name}: {error.strerror}. Check the path.") from error
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise BankError(f"{self._manifest} is damaged ({error}). Restore it from a backup.") from error
+        return self._read() or Manifest()
 
     def read_existing(self) -> Manifest:
-        manifest = self.read()
-        if not self._manifest.exists():
+        if (manifest := self._read()) is None:
             raise BankError(f"there is no bank at {self.name}. Check the path, or make one with `learn`.")
         return manifest
 
+    def stamp(self) -> object:
+        """It differs after every commit, even one that brings back an earlier manifest."""
+        with suppress(OSError):
+            found = self._manifest.lstat()
+            return found.st_ino, found.st_mtime_ns, found.st_size
+        return None
+
+    def file(self, part: Part) -> Path:
+        return self._parts / f"{part.sha256}.safetensors"
+
+    def read_part(self, part: Part) -> bytes:
+        """Its content, checked against its hash. Raises `OSError`."""
+        files.check_plain(self._parts, folder=True)
+        with files.open_plain(self.file(part)) as stream:
+            if (size := files.size_of(stream)) != part.size:
+                raise unusable(f"it has {size:,} bytes and not {part.size:,}, so its checksum is wrong")
+            if size > MAX_PART:
+                raise unusable(f"it is larger than the {MAX_PART // 10**9} GB that a part may be")
+            # A large file must prove itself before it is given memory.
+            if size < _LARGE or hashlib.file_digest(stream, "sha256").hexdigest() == part.sha256:
+                stream.seek(0)
+                if Part.of(content := stream.read(size)) == part:
+                    return content
+        raise unusable("its checksum is wrong")
+
     def load(self, part: Part, owner: str) -> bytes:
-        """A part's content, checked against its hash. `owner` says whose it is, for the error."""
-        file = self._file(part)
-        try:
-            content = file.read_bytes()
-        except OSError as error:
-            cause = str(error.strerror)
-        else:
-            if Part.of(content) == part:
-                return content
-            cause = "its checksum is wrong"
-        raise BankError(f"{owner} cannot use {file}: {cause}. Restore the file from a backup, or forget the task.")
+        """As `read_part`. Raises `StaleError` if a writer has deleted it, and else says whose it is and what to do."""
+        with suppress(OSError):
+            return self.read_part(part)
+        while True:
+            stamp, manifest = self.stamp(), self.read()
+            if part not in manifest.parts:
+                raise StaleError(f"another writer changed {self.name} while {owner} was being read. Try again.")
+            try:
+                return self.read_part(part)
+            except OSError as error:
+                if self.stamp() == stamp:
+                    raise BankError(damage(manifest, part, str(self.file(part)), error).message) from error
+
+    def check_writable(self) -> None:
+        """For a writer to ask before its long work, and not after."""
+        with self._writing():
+            self._check_plain()
+            nearest = next(folder for folder in (self.path, *self.path.parents) if folder.exists())
+            for path in nearest, self._parts, self._lock:
+                if path.exists() and not os.access(path, os.W_OK):
+                    raise BankError(
+                        f"cannot write to the bank {self.name}: {path} is read-only. Check its permissions."
+                    )
 
     def commit(self, change: Callable[[Manifest], Manifest], contents: Iterable[bytes] = ()) -> Manifest:
         """Apply `change` to the latest manifest, and store the new parts with it. Writers take turns."""
         self.read()  # Refuses a folder that is not a bank before anything is put in it.
+        with self._writing(), self._turn():
+            new = self._read() is None
+            try:
+                return self._commit(change, contents, new)
+            finally:
+                self._sweep(new)
+
+    def tidy(self) -> None:
+        """Delete what an interrupted writer left, if there is any and this user may."""
+        if (manifest := self._read()) and self.leftovers(manifest):
+            with suppress(OSError), self._turn():
+                self._sweep()
+
+    def leftovers(self, manifest: Manifest) -> list[Path]:
+        """The files that `manifest` does not name: those of forgotten tasks, and those of a write that is not done."""
+        used, names = {f"{part.sha256}.safetensors" for part in manifest.parts}, []
+        with suppress(OSError):
+            files.check_plain(self._parts, folder=True)
+            names = sorted(file.name for file in self._parts.iterdir())
+        found = [self._parts / name for name in names if name not in used and _OUR_FILE.fullmatch(name)]
+        return found + [self._aside] * os.path.lexists(self._aside)
+
+    def _read(self) -> Manifest | None:
         try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            with FileLock(self._lock):
-                manifest = change(before := self.read())
-                if not self._manifest.exists():
-                    self._publish(Manifest())  # From here on, parts with no manifest mean that it was lost.
-                self._parts.mkdir(exist_ok=True)
-                try:
-                    for content in contents:
-                        _write(self._file(Part.of(content)), content)
-                    if not all(self._file(part).exists() for part in manifest.parts - before.parts):
-                        raise BankError(f"another writer emptied {self.name} in the meantime. Try again.")
-                    self._publish(manifest)
-                finally:
-                    self._sweep()
+            if not os.path.lexists(self._manifest) and self._is_unused():
+                return None
+            with files.open_plain(self._manifest) as stream:
+                if (size := files.size_of(stream)) > codec.MAX_MANIFEST:
+                    raise BankError(
+                        f"{self._manifest} is larger than the {codec.MAX_MANIFEST // 10**6} MB that a manifest may be. "
+                        "Restore it from a backup."
+                    )
+                content = stream.read(size)
+        except files.OddFileError as error:
+            raise BankError(f"cannot use {error.filename}: {error.strerror}. Put the real one in its place.") from error
         except OSError as error:
-            raise BankError(
-                f"cannot write to the bank {self.name}: {error.strerror}. Check its permissions and the free space."
-            ) from error
-        return manifest
+            raise BankError(f"cannot read the bank {self.name}: {error.strerror}. Check the path.") from error
+        # Every call looks at the manifest, and comparing bytes costs a hundredth of decoding them.
+        if (decoded := self._decoded) is None or decoded[0] != content:
+            decoded = self._decoded = content, codec.decode(content, str(self._manifest))
+        return decoded[1]
 
-    def forget(self, name: str, cascade: bool = False) -> Forgotten:
-        before = self.read_existing()
-        gone = before.task(name)
-        readers = before.readers(gone.name) if cascade else []
-        left = self.commit(lambda manifest: manifest.without(gone.name, *readers))
-        descendants = tuple(task.name for task in left.tasks if {*task.borrowed} & {*gone.identities})
-        return Forgotten(gone.name, descendants, tuple(readers))
-
-    def _file(self, part: Part) -> Path:
-        return self._parts / f"{part.sha256}.safetensors"
-
-    def _check_unused(self) -> None:
+    def _is_unused(self) -> bool:
         """A folder with no manifest may become a bank if it is empty, or holds what a killed first `learn` left."""
-        if not self.path.exists():
-            return
-        names = {entry.name for entry in self.path.iterdir() if not entry.name.startswith(".")}
-        if self._manifest.name in names or names <= {self._lock.name, "bank.tmp"}:
-            return
-        if any(_OUR_FILE.fullmatch(part.name) for part in self._parts.glob("*")):
+        try:
+            names = {entry.name for entry in self.path.iterdir() if not entry.name.startswith(".")}
+        except FileNotFoundError:
+            return True
+        if names <= {self._lock.name, self._aside.name, *_SYSTEM_FILES}:
+            return True
+        if os.path.lexists(self._manifest):  # A writer has just made it.
+            return False
+        if self.leftovers(Manifest()) not in ([], [self._aside]):
             raise BankError(
                 f"{self._manifest} is missing, though the bank's parts are there. Restore it from a backup."
             )
         raise BankError(f"{self.name} is not a bank, and holds other files. Choose a new or empty folder.")
 
-    def _publish(self, manifest: Manifest) -> None:
-        _write(self._manifest, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+    def _check_plain(self) -> None:
+        files.check_plain(self._parts, folder=True)
+        for file in self.working_files:
+            files.check_plain(file)
 
-    def _sweep(self) -> None:
-        """Delete the parts that the manifest on disk does not name: forgotten ones, and those of a failed write."""
-        used = {self._file(part) for part in self.read().parts}
-        for file in self._parts.iterdir():
-            if file not in used and _OUR_FILE.fullmatch(file.name):
-                file.unlink()
-        self._manifest.with_suffix(".tmp").unlink(missing_ok=True)
-
-
-def _write(file: Path, content: bytes) -> None:
-    aside = file.with_suffix(".tmp")
-    aside.unlink(missing_ok=True)
-    with aside.open("xb") as stream:
-        stream.write(content)
-        stream.flush()
-        os.fsync(stream.fileno())
-    aside.replace(file)
-    if os.name == "posix":  # Windows cannot open a folder to sync it.
-        folder = os.open(file.parent, os.O_RDONLY)
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
         try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+            yield
+        except OSError as error:
+            odd = isinstance(error, files.OddFileError | IsADirectoryError)
+            where = f"{error.filename2 or error.filename}: " if odd else ""
+            remedy = "Move it out of the way." if odd else "Check its permissions and the free space."
+            raise BankError(f"cannot write to the bank {self.name}: {where}{error.strerror}. {remedy}") from error
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        self._check_plain()  # Some releases of filelock follow a link, and empty the file that it leads to.
+        files.make_folder(self.path)
+        lock = FileLock(self._lock)
+        try:
+            held = lock.acquire(timeout=10)
+        except Timeout:
+            logger.warning("waiting for another writer, which holds %s", self._lock)
+            held = lock.acquire()
+        with held:
+            yield
+
+    def _commit(self, change: Callable[[Manifest], Manifest], contents: Iterable[bytes], new: bool) -> Manifest:
+        manifest = change(before := self.read())
+        encoded = codec.encode(manifest, self.name)
+        if new:
+            self._publish(
+                codec.encode(before, self.name)
+            )  # From here on, parts with no manifest mean that it was lost.
+        self._sweep()  # What a killed writer left may be what fills the disk.
+        files.make_folder(self._parts)
+        for content in contents:
+            if len(content) > MAX_PART:
+                raise BankError(f"{self.name} cannot hold a file over {MAX_PART // 10**9} GB. Use a smaller network.")
+            if not self._holds(part := Part.of(content)):
+                files.write(self.file(part), content)
+        if not all(self.file(part).exists() for part in manifest.parts - before.parts):
+            raise StaleError(f"another writer emptied {self.name} in the meantime. Try again.")
+        files.sync_folder(self._parts)
+        self._publish(encoded)
+        return manifest
+
+    def _holds(self, part: Part) -> bool:
+        try:
+            self.read_part(part)
+        except OSError:
+            return False
+        return True
+
+    def _publish(self, content: bytes) -> None:
+        files.write(self._manifest, content)
+        files.sync_folder(self.path)
+
+    def _sweep(self, new: bool = False) -> None:
+        """Delete the leftovers and, if the first write to a `new` bank failed, the empty bank that it began."""
+        manifest = self.read()
+        if leftovers := self.leftovers(manifest):
+            # A writer that was killed after its rename never synced it, and the old manifest needs these files.
+            files.sync_folder(self.path)
+        for file in leftovers:
+            try:
+                files.remove(file)
+            except OSError as error:  # The write itself is not undone by this.
+                logger.warning("cannot delete %s: %s. The next write will try again.", file, error.strerror)
+        with suppress(OSError):
+            if leftovers:
+                files.sync_folder(self._parts)  # A power cut must not bring a forgotten task's files back.
+            if new and not manifest.tasks:
+                if self._parts.exists():
+                    self._parts.rmdir()
+                files.remove(self._manifest)

@@ -2,7 +2,9 @@
 
 import hashlib
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from graphlib import TopologicalSorter
 from typing import Annotated, Literal, Self
 
@@ -19,13 +21,18 @@ MAX_SIZE = 1024
 
 Kind = Literal["classify", "route", "restore", "forecast", "play"]
 Sha256 = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+Name = Annotated[str, Meta(max_length=MAX_NAME)]
+Word = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_]+([.-][A-Za-z0-9_]+)*\Z", max_length=96)]
+Count = Annotated[int, Meta(ge=0, le=10**15)]
+Mean = Annotated[float, Meta(ge=-1000, le=1000)]
+Spread = Annotated[float, Meta(ge=0.001, le=1000)]
 
 
 class Part(Struct, frozen=True):
     """A safetensors file. It is named by its hash, so a user's text never becomes a path."""
 
     sha256: Sha256
-    size: int
+    size: Count
 
     @classmethod
     def of(cls, content: bytes) -> Self:
@@ -35,14 +42,14 @@ class Part(Struct, frozen=True):
 class EncoderSpec(Struct, frozen=True):
     """Everything that decides a picture's features."""
 
-    model: Annotated[str, Meta(pattern=r"\A[\w.-]+\Z")]
+    model: Word
     weights: Part
     revision: Annotated[str, Meta(pattern=r"\A[0-9a-f]{40}\Z")] | None
     """The hub's commit, or None when the weights came from a local file and are a part of the bank."""
     pooling: Literal["layered", "light"]
     size: Annotated[int, Meta(ge=1, le=MAX_SIZE)]
-    mean: tuple[float, float, float]
-    std: tuple[float, float, float]
+    mean: tuple[Mean, Mean, Mean]
+    std: tuple[Spread, Spread, Spread]
     resize: Literal["squeeze-bicubic"] = "squeeze-bicubic"
     close_up: bool = False
     """Whether pictures are also seen unscaled, and plain statistics of the pixels join the features."""
@@ -57,21 +64,21 @@ class EncoderSpec(Struct, frozen=True):
 
 
 class TaskRecord(Struct, frozen=True):
-    name: str
+    name: Name
     classes: tuple[str, ...]
-    examples: int
+    examples: Count
     statistics: Part
     gate: Part
     expert: Part | None = None
-    expert_type: str | None = None
+    expert_type: Name | None = None
     accuracy: float | None = None
-    source: str | None = None
-    transfer: str | None = None
+    source: Name | None = None
+    transfer: Word | None = None
     identities: tuple[Sha256, ...] = ()
     """What the task is known by, whatever its name: the hash of its first statistics, or several after a merge."""
     borrowed: tuple[Sha256, ...] = ()
     """The identities of all the tasks that its expert took from, directly or not."""
-    parents: tuple[str, ...] = ()
+    parents: tuple[Name, ...] = ()
     """The tasks whose columns its own reads from."""
     gain: float | None = None
     score: float | None = None
@@ -88,6 +95,11 @@ class TaskRecord(Struct, frozen=True):
     @property
     def parts(self) -> list[Part]:
         return [part for part in (self.statistics, self.gate, self.expert) if part]
+
+    @property
+    def rows(self) -> int:
+        """How many classes its statistics have. The generalist's take all of ImageNet as one."""
+        return 1 if self.name == GENERALIST else len(self.classes) or 1
 
     def info(self, kind: str) -> TaskInfo:
         size = sum(part.size for part in self.parts)
@@ -111,7 +123,7 @@ class Setup(Struct, frozen=True):
     """What all the tasks of a bank share."""
 
     kind: Kind
-    gate: str
+    gate: Word
     encoder: EncoderSpec
     preset: Literal["paper"] | None = None
     generalist: TaskRecord | None = None
@@ -122,83 +134,103 @@ class Setup(Struct, frozen=True):
         return weights + (self.generalist.parts if self.generalist else [])
 
 
-class Manifest(Struct, frozen=True):
+class Manifest(Struct, frozen=True, dict=True):
     """A whole bank at one moment. With no tasks it has no setup either, like a bank that was never made."""
 
-    format: int = FORMAT
+    format: Annotated[int, Meta(ge=1)] = FORMAT
     setup: Setup | None = None
     tasks: tuple[TaskRecord, ...] = ()
 
     def __post_init__(self) -> None:
-        if bool(self.tasks) != bool(self.setup) or len({task.name for task in self.tasks}) < len(self.tasks):
+        if bool(self.tasks) != bool(self.setup) or len(self._by_name) < len(self.tasks):
             raise ValueError("its tasks and its setup do not agree")
         graph = {task.name: task.parents for task in self.tasks}
         if set(TopologicalSorter(graph).static_order()) != graph.keys():  # A cycle is a ValueError too.
             raise ValueError("a column reads from a task that is not there")
 
-    @property
-    def parts(self) -> set[Part]:
-        return {part for owner in (self.setup, *self.tasks) if owner for part in owner.parts}
+    @cached_property
+    def _by_name(self) -> dict[str, TaskRecord]:
+        return {task.name: task for task in self.tasks}
+
+    @cached_property
+    def _children(self) -> dict[str, list[str]]:
+        children = defaultdict(list)
+        for task in self.tasks:
+            for parent in task.parents:
+                children[parent].append(task.name)
+        return dict(children)
+
+    @cached_property
+    def parts(self) -> frozenset[Part]:
+        return frozenset(part for owner in (self.setup, *self.tasks) if owner for part in owner.parts)
 
     def find(self, name: str) -> TaskRecord | None:
         if not isinstance(name, str):
             raise BankError(f"{name!r} is not a task's name. Give each name as a string of its own.")
-        name = unicodedata.normalize("NFC", name)
-        return next((task for task in self.tasks if task.name == name), None)
+        return self._by_name.get(unicodedata.normalize("NFC", name))
 
     def task(self, name: str) -> TaskRecord:
         if record := self.find(name):
             return record
-        known = ", ".join(repr(task.name) for task in self.tasks[:20]) + (", ..." if len(self.tasks) > 20 else "")
-        raise BankError(f"the bank has no task {name!r}. Its tasks are: {known or 'none'}.")
+        raise BankError(f"the bank has no task {name!r}. Its tasks are: {listed([*self._by_name]) or 'none'}.")
 
     def needs(self, names: Iterable[str]) -> list[TaskRecord]:
         """These tasks and all that they read from, each after its parents."""
         found: dict[str, TaskRecord] = {}
-
-        def visit(name: str) -> None:
-            if name not in found:
-                task = self.task(name)
-                for parent in task.parents:
-                    visit(parent)
-                found[name] = task
-
-        for name in names:
-            visit(name)
+        # A chain of columns can be longer than Python's own stack.
+        stack = [(self.task(name), False) for name in names][::-1]
+        while stack:
+            task, ready = stack.pop()
+            if ready:
+                found[task.name] = task
+            elif task.name not in found:
+                stack += [(task, True), *((self._by_name[name], False) for name in reversed(task.parents))]
         return list(found.values())
 
-    def readers(self, name: str) -> list[str]:
-        """The tasks whose columns need that of `name`."""
-        return [task.name for task in self.tasks if any(need.name == name for need in self.needs(task.parents))]
+    def readers(self, *names: str) -> list[str]:
+        """The other tasks whose columns need one of these."""
+        found, waiting = set(names), list(names)
+        while waiting:
+            new = set(self._children.get(waiting.pop(), ())) - found
+            found |= new
+            waiting += new
+        found -= set(names)
+        return [name for name in self._by_name if name in found] if found else []
 
-    def check_unread(self, name: str, but: Iterable[str] = ()) -> None:
-        if readers := [reader for reader in self.readers(name) if reader not in but]:
+    def check_unread(self, *names: str) -> None:
+        """Refuse to let these tasks change if another reads from one of them."""
+        if readers := self.readers(*names):
             raise BankError(
-                f"the column of {name!r} is read by {', '.join(map(repr, readers))}, so it must stay as it is. "
+                f"the column of {listed([name for name in names if name in self._children])} is read by "
+                f"{listed(readers)}, so it must stay as it is. "
                 "Forget those first, or all together with `forget --cascade`."
             )
 
     def infos(self) -> list[TaskInfo]:
         return [task.info(self.setup.kind) for task in self.tasks] if self.setup else []
 
-    def with_task(self, setup: Setup, record: TaskRecord) -> "Manifest":
-        """The bank with `record` in the place of the task of that name, or else at the end."""
-        self.check_unread(record.name)
-        return Manifest(setup=setup, tasks=tuple({task.name: task for task in (*self.tasks, record)}.values()))
+    def with_task(self, setup: Setup, *records: TaskRecord) -> "Manifest":
+        """The bank with each record in the place of the task of that name, or else at the end."""
+        self.check_unread(*(record.name for record in records))
+        return Manifest(setup=setup, tasks=tuple({task.name: task for task in (*self.tasks, *records)}.values()))
 
     def without(self, *names: str) -> "Manifest":
-        for name in names:
-            self.check_unread(name, but=names)
-        tasks = tuple(task for task in self.tasks if task.name not in names)
+        self.check_unread(*names)
+        gone = set(names)
+        tasks = tuple(task for task in self.tasks if task.name not in gone)
         return Manifest(setup=self.setup if tasks else None, tasks=tasks)
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(map(repr, names[:20])) + ", ..." * (len(names) > 20)
 
 
 def task_name(name: str) -> str:
     """The one spelling of a new task's name. Raises `BankError` if it could not be shown or typed again."""
-    if not isinstance(name, str) or not name.strip() or len(name) > MAX_NAME:
+    if not isinstance(name, str) or not name.strip() or len(name := unicodedata.normalize("NFC", name)) > MAX_NAME:
         raise BankError(f"a task needs a name of 1 to {MAX_NAME} characters. Give it one, such as 'birds'.")
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
         raise BankError(f"the task name {name!r} holds a control character or an undecodable byte. Choose another.")
     if name == GENERALIST:
         raise BankError(f"{name!r} is the name of the pretrained network, which --generalist adds. Choose another.")
-    return unicodedata.normalize("NFC", name)
+    return name

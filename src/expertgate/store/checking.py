@@ -1,0 +1,48 @@
+"""Every file of a bank, read and checked. It changes nothing, and needs neither torch nor the encoder."""
+
+from collections import defaultdict
+
+from expertgate.results import Checked, Damage
+from expertgate.store.damage import damage, unusable
+from expertgate.store.files import OddFileError, check_plain
+from expertgate.store.folder import Store
+from expertgate.store.layout import misfit
+from expertgate.store.manifest import Manifest, Part, TaskRecord
+
+
+def check(store: Store) -> Checked:
+    while True:
+        stamp, manifest = store.stamp(), store.read_existing()
+        found = [*_damaged_parts(store, manifest), *_odd_files(store)]
+        if not found or store.stamp() == stamp:  # Otherwise a writer may have deleted what seems to be lost.
+            leftovers = tuple(map(str, store.leftovers(manifest)))
+            return Checked(len(manifest.tasks), 1 + len(manifest.parts), tuple(found), leftovers)
+
+
+def _damaged_parts(store: Store, manifest: Manifest) -> list[Damage]:
+    if (setup := manifest.setup) is None:
+        return []
+    users: dict[Part, list[TaskRecord]] = defaultdict(list, {part: [] for part in setup.parts})
+    for task in filter(None, (setup.generalist, *manifest.tasks)):
+        for part in task.parts:
+            users[part].append(task)
+    found = []
+    for part, tasks in users.items():
+        try:
+            content = store.read_part(part)
+            for task in tasks:
+                if cause := misfit(content, part, task, setup.gate):
+                    raise unusable(cause)
+        except OSError as error:
+            found.append(damage(manifest, part, str(store.file(part)), error))
+    return found
+
+
+def _odd_files(store: Store) -> list[Damage]:
+    found = []
+    for file in store.working_files:
+        try:
+            check_plain(file)
+        except OddFileError as error:
+            found.append(Damage(str(file), (), f"no writer can use {file}: {error.strerror}. Delete it."))
+    return found

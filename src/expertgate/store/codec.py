@@ -1,0 +1,87 @@
+"""A manifest as the bytes of bank.json, and back. Whoever wrote them, they are checked before they are believed."""
+
+import hashlib
+
+import msgspec
+
+from expertgate.errors import BankError
+from expertgate.store.manifest import FORMAT, GENERALIST, Manifest, Sha256, TaskRecord, task_name
+
+MAX_MANIFEST = 64 * 10**6
+MAX_TASKS = 20_000
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+class _Seal(msgspec.Struct):
+    checksum: Sha256 | None = None
+
+
+def encode(manifest: Manifest, bank: str) -> bytes:
+    """Raises `BankError` for a manifest that `decode` would refuse, since storing it would lose the whole bank."""
+    # The checksum comes first, so that deleting its line leaves valid JSON.
+    rest = msgspec.json.encode(manifest)[1:]
+    checksum = hashlib.sha256(b'{"checksum":"",' + rest).hexdigest().encode()
+    content = msgspec.json.format(b'{"checksum":"%b",%b' % (checksum, rest)) + b"\n"
+    if len(manifest.tasks) > MAX_TASKS or len(content) > MAX_MANIFEST:
+        raise BankError(
+            f"{bank} is full: a bank holds {MAX_TASKS:,} tasks, and {MAX_MANIFEST // 10**6} MB of their names and "
+            "records. Forget some, or start another bank."
+        )
+    try:
+        _checked(content)
+    except ValueError as error:
+        raise BankError(f"{bank} cannot hold this task ({error}), and is unchanged. Check its expert.") from error
+    return content
+
+
+def decode(content: bytes, file: str) -> Manifest:
+    content = content.removeprefix(b"\xef\xbb\xbf")  # Notepad's mark of UTF-8.
+    try:
+        if (version := msgspec.json.decode(content, type=_Version).format) > FORMAT:
+            raise BankError(f"{file} has format {version}, and this release reads {FORMAT}. Upgrade expertgate.")
+        manifest, checksum = _checked(content), msgspec.json.decode(content, type=_Seal).checksum
+        # Without the spacing, which git may change on its way to Windows.
+        bare = msgspec.json.format(content, indent=-1)
+    except (ValueError, RecursionError) as error:
+        cause = " ".join(str(error)[:200].split())
+        raise BankError(f"{file} is damaged ({cause}). Restore it from a backup.") from error
+    if checksum and hashlib.sha256(bare.replace(checksum.encode(), b"", 1)).hexdigest() != checksum:
+        raise BankError(
+            f"{file} is damaged (its checksum is wrong). Restore it from a backup or, if you edited it on purpose, "
+            'delete its "checksum" line.'
+        )
+    return manifest
+
+
+def _checked(content: bytes) -> Manifest:
+    manifest = msgspec.json.decode(content, type=Manifest)
+    if len(manifest.tasks) > MAX_TASKS:
+        raise ValueError(f"it has more than {MAX_TASKS:,} tasks")
+    if setup := manifest.setup:
+        if setup.generalist and (setup.generalist.name, setup.generalist.classes) != (GENERALIST, ()):
+            raise ValueError("its generalist is not one")
+        if setup.encoder.close_up and setup.kind != "restore":
+            raise ValueError("only a restore bank sees pictures close up")
+        for task in manifest.tasks:
+            if fault := _fault(task, setup.kind):
+                raise ValueError(f"the task {task.name!r} {fault}")
+    return manifest
+
+
+def _fault(task: TaskRecord, kind: str) -> str | None:
+    try:
+        if task.name != GENERALIST and task_name(task.name) != task.name:
+            return "is not spelled in Unicode form NFC"
+    except BankError:
+        return "has a name that cannot be typed"
+    if any(len(set(names)) < len(names) for names in (task.classes, task.parents)):
+        return "names a class or a parent twice"
+    if kind == "classify" and not task.classes:
+        return "has no classes"
+    stored = task.expert_type not in (None, "imagenet")
+    if (task.expert_type is None) != (kind == "route") or stored != (task.expert is not None):
+        return f"has an expert that does not suit a {kind} bank"
+    return None

@@ -1,0 +1,41 @@
+"""What is wrong with a file of a bank, whose it is, and the way out."""
+
+import errno
+
+from expertgate.errors import BankError
+from expertgate.results import Damage
+from expertgate.store.files import OddFileError
+from expertgate.store.manifest import Manifest, Part, listed
+
+_LOST = (errno.ENOENT, errno.EIO, errno.EBADMSG)
+
+
+class StaleError(BankError):
+    """A writer has deleted a part that an earlier manifest named. Nothing is damaged, and a new attempt will do."""
+
+
+def unusable(cause: str) -> OSError:
+    return OSError(errno.EBADMSG, cause)
+
+
+def damage(manifest: Manifest, part: Part, file: str, error: OSError) -> Damage:
+    owners = tuple(task.name for task in manifest.tasks if part in task.parts)
+    setup, cause = manifest.setup, "it is missing" if error.errno == errno.ENOENT else str(error.strerror)
+    if setup and part == setup.encoder.weights:
+        role, remedy = "the encoder", "Restore it from a backup, or from the weights file that was given as --encoder."
+    elif setup and part in setup.parts:
+        role = "the generalist"
+        remedy = (
+            "The next `learn` restores a generalist that ships with expertgate. Otherwise, restore it from a backup, "
+            "or from a new bank with the same --reference."
+        )
+    else:
+        role, them = f"the task{'s' * (len(owners) > 1)} {listed(owners)}", "them" if len(owners) > 1 else "the task"
+        remedy = f"Restore it from a backup, or `forget` {them} so that the others work."
+        if readers := manifest.readers(*owners):
+            remedy += f" That needs --cascade, which also forgets {listed(readers)}."
+    if isinstance(error, OddFileError):
+        remedy = "Put the real one in its place; `cp -RL` copies a bank with its links followed."
+    elif error.errno not in _LOST:
+        remedy = "Check its permissions, and try again."  # Nobody should forget a task over a passing fault.
+    return Damage(file, owners, f"{role} cannot use {error.filename or file}: {cause}. {remedy}")

@@ -1,0 +1,68 @@
+"""The types and shapes of the tensors in format 1. Those of networks are checked by the networks that load them."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from expertgate.store.manifest import Part, TaskRecord
+
+MAX_HEADER = 10**7
+
+_Layout = Mapping[str, tuple[str, tuple[int | str, ...]]]
+"""By name. A letter is a size that must be the same wherever it stands."""
+
+_STATISTICS: _Layout = {
+    "counts": ("I64", ("C",)),
+    "means": ("F32", ("C", "F")),
+    "factor": ("F16", ("R", "F")),
+    "remainder": ("F32", ("F",)),
+}
+_ANY_GATE: _Layout = {"held_back.log_errors": ("F32", ("H",)), "held_back.labels": ("I64", ("H",))}
+_GATES: Mapping[str, _Layout] = {
+    "gaussian": {"losses": ("F32", (2, 33))},
+    "autoencoder": {
+        "mean": ("F32", ("F",)),
+        "std": ("F32", ("F",)),
+        "encoder.weight": ("F16", ("F", 100)),
+        "encoder.bias": ("F16", (1, 100)),
+        "decoder.weight": ("F16", (100, "F")),
+        "decoder.bias": ("F16", (1, "F")),
+    },
+}
+_LINEAR: _Layout = {"losses": ("F32", (9, 33)), "hits": ("F32", (9,)), "tried": ("F32", ())}
+_EXPERTS: Mapping[str | None, _Layout] = dict.fromkeys(("linear", "adapter", "blend"), _LINEAR)
+
+
+class _Tensor(msgspec.Struct):
+    dtype: str
+    shape: tuple[int, ...]
+
+
+def misfit(content: bytes, part: Part, task: TaskRecord, gate: str | None, features: int | None = None) -> str | None:
+    """Why `content` cannot be this part of `task`, in a bank with that type of gate and number of features."""
+    try:
+        if (length := int.from_bytes(content[:8], "little")) > MAX_HEADER:
+            raise ValueError
+        header = msgspec.json.decode(content[8 : 8 + length], type=dict[str, msgspec.Raw])
+        tensors = {name: msgspec.json.decode(raw, type=_Tensor) for name, raw in header.items() if name[:2] != "__"}
+    except (ValueError, RecursionError):
+        return "it is not a safetensors file"
+    # A tensor with no rows costs no bytes, however long the rows are said to be.
+    if any(size > len(content) for tensor in tensors.values() for size in tensor.shape):
+        return "it claims a tensor that is larger than itself"
+    layout = {
+        **(_STATISTICS if part == task.statistics else {}),
+        **({**_ANY_GATE, **_GATES.get(gate, {})} if part == task.gate and gate else {}),
+        **(_EXPERTS.get(task.expert_type, {}) if part == task.expert else {}),
+    }
+    sizes: dict[int | str, int] = {"C": task.rows, **({"F": features} if features else {})}
+    for name, (dtype, shape) in layout.items():
+        if (found := tensors.get(name)) is None:
+            return f"it lacks the tensor {name!r}"
+        fitted = tuple(
+            sizes.setdefault(size, own) if isinstance(size, str) else size
+            for size, own in zip(shape, found.shape, strict=False)
+        )
+        if (found.dtype, len(found.shape), found.shape) != (dtype, len(shape), fitted):
+            return f"its tensor {name!r} has the wrong type or shape"
+    return None

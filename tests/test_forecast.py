@@ -13,6 +13,7 @@ from expertgate import Bank, BankError, DataError, PictureError
 from expertgate.drawings import film
 from expertgate.experts.forecaster import split_windows
 from expertgate.forecasting import filter_locally
+from expertgate.inputs import find_clips
 
 DOMAINS = ("landscapes", "digits")
 
@@ -136,3 +137,21 @@ def test_faulty_clips_are_named(forecasters, tmp_path):
     learned = bank.learn("new", tmp_path / "data", steps=1, sources=0)
     assert (learned.task.examples, learned.task.source) == (17, None)
     assert [entry.input for entry in learned.skipped] == [str(cut), str(mixed)]
+
+
+@pytest.mark.parametrize("size", [(64, 64), (320, 180)])
+def test_a_still_scene_is_returned_unchanged(forecasters, size):
+    frame = film("landscapes", 1)[0].resize(size)
+    assert [one.tobytes() for one in forecasters.predict([frame] * 3, task="digits").output] == [frame.tobytes()] * 3
+
+
+def test_frames_are_found_in_time_order_among_other_files(tmp_path):
+    def ends(inputs):
+        return [[frame.getpixel((0, 0))[0] for frame in clip.last()] for clip in find_clips(inputs)]
+
+    folder = save([Image.new("L", (8, 8), number) for number in range(8, 12)], tmp_path / "clip")
+    globbed = sorted(folder.iterdir())
+    for stray in folder / "thumbnail.png", tmp_path / "cover.png":
+        Image.new("L", (8, 8)).save(stray)
+    assert ends(tmp_path) == ends(globbed) == [[9, 10, 11]]
+    assert ends([folder / f"{number}.png" for number in (10, 9, 8)] + [folder]) == [[10, 9, 8], [9, 10, 11]]

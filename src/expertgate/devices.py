@@ -74,12 +74,11 @@ def map_pieces(
 
 def _on_accelerator(run: Callable[[Tensor], T], batch: Tensor, device: torch.device, size: int = PIECE) -> list[T]:
     """Every piece has one shape. Copies from pinned memory do not wait for the piece before."""
-    pinned = torch.empty(
-        -(-len(batch) // size), size, *batch.shape[1:], dtype=batch.dtype, pin_memory=device.type == "cuda"
-    )
+    pins = device.type == "cuda"  # Elsewhere the copy must wait, or its source might be freed first.
+    pinned = torch.empty(-(-len(batch) // size), size, *batch.shape[1:], dtype=batch.dtype, pin_memory=pins)
     pinned.flatten(0, 1)[: len(batch)], pinned.flatten(0, 1)[len(batch) :] = batch, 0
     try:
-        return [run(piece.to(device, non_blocking=True)) for piece in pinned]
+        return [run(piece.to(device, non_blocking=pins)) for piece in pinned]
     except torch.OutOfMemoryError:
         if size == 1:
             raise

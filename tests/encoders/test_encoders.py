@@ -7,13 +7,16 @@ import sys
 import pytest
 import timm
 import torch
+from msgspec.structs import replace
 from safetensors.torch import save_file
 
 from expertgate import Bank, EncoderError, drawings
 from expertgate.batches import as_tensor
-from expertgate.encoders import DEFAULT, open_encoder
+from expertgate.encoders import DEFAULT, open_encoder, resolve
 from expertgate.encoders.backbones import Blocks
+from expertgate.encoders.dinov2 import Dinov2
 from expertgate.encoders.pooling import layered
+from expertgate.encoders.weights import read_weights
 
 
 def random_weights(model, file):
@@ -99,3 +102,17 @@ def test_an_answer_from_the_default_encoder_imports_no_timm(default_bank, mixed)
     script = "import sys, expertgate; expertgate.Bank(sys.argv[1]).predict(sys.argv[2]); print(*sys.modules)"
     ran = subprocess.run([sys.executable, "-c", script, default_bank.path, mixed[0]], capture_output=True, text=True)
     assert {"torch", "timm", "torchvision"} & set(ran.stdout.split()) == {"torch"}
+
+
+def test_partial_weights_and_those_of_another_dinov2_are_refused():
+    spec, content = resolve(DEFAULT)
+    weights = read_weights(content)
+    for model, dropped, message in [
+        (DEFAULT, "blocks.3.mlp.fc1.bias", "fc1.bias is missing"),
+        (DEFAULT, "reg_token", "reg_token is missing"),
+        ("vit_small_patch14_dinov2", None, "reg_token is extra"),
+        ("vit_base_patch14_reg4_dinov2", None, r"384\), not \(1, 1, 768"),
+    ]:
+        kept = {name: tensor for name, tensor in weights.items() if name != dropped}
+        with pytest.raises(EncoderError, match=message):
+            Dinov2(kept, replace(spec, model=model), torch.device("cpu"), torch.float32)

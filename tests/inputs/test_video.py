@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from expertgate import PictureError
-from expertgate.inputs import find_clips
+from expertgate.inputs import find_clips, video
 
 CODECS = {"mp4": "libx264", "mov": "libx264", "avi": "mjpeg", "webm": "libvpx"}
 
@@ -15,20 +15,22 @@ def frame(number):
     return pixels
 
 
-def write(file, count, rate=10, rotation=0, sound=0):
+def write(file, count, rate=10, rotation=0, sound=0, mirrored=False, start=0):
     options = {"movflags": "faststart"} if file.suffix == ".mp4" else {}
     with av.open(file, "w", options=options) as video:
         stream = video.add_stream(CODECS[file.suffix[1:]], rate, options={"g": "4"})
         stream.codec_context.width, stream.codec_context.height = 48, 32
         stream.codec_context.pix_fmt = "yuvj420p" if file.suffix == ".avi" else "yuv420p"
-        stream.set_display_rotation(rotation)
+        stream.set_display_rotation(rotation, hflip=mirrored)
         if sound:
             audio = video.add_stream("libopus" if file.suffix == ".webm" else "aac", 48000, layout="mono")
             silence = av.AudioFrame.from_ndarray(np.zeros((1, 48000 * sound), np.float32), "fltp", "mono")
             silence.sample_rate, silence.pts = 48000, 0
             video.mux(audio.encode(silence) + audio.encode())
         for number in range(count):
-            video.mux(stream.encode(av.VideoFrame.from_ndarray(frame(number), "rgb24")))
+            picture = av.VideoFrame.from_ndarray(frame(number), "rgb24")
+            picture.pts = start * rate + number
+            video.mux(stream.encode(picture))
         video.mux(stream.encode())
     return file
 
@@ -68,3 +70,20 @@ def test_a_playlist_is_not_followed(tmp_path):
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile private.mp4\n")
     with pytest.raises(PictureError, match="not a video"):
         next(find_clips(tmp_path / "list.mp4")).last()
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 180, -90])
+def test_a_mirrored_video_is_shown_as_a_player_shows_it(tmp_path, rotation):
+    plain, mirrored = (
+        np.asarray(next(find_clips(write(tmp_path / f"{flip}.mov", 4, rotation=rotation, mirrored=flip))).last()[-1])
+        for flip in (False, True)
+    )
+    assert np.array_equal(mirrored, plain[:, ::-1])
+
+
+@pytest.mark.parametrize(("suffix", "start", "sound"), [("mp4", 60, 0), ("webm", 60, 0), ("webm", 0, 30)])
+def test_only_the_end_of_a_long_video_is_decoded(tmp_path, monkeypatch, suffix, start, sound):
+    decoded = []
+    monkeypatch.setattr(video, "check_pixels", lambda *size: decoded.append(size))
+    (clip,) = find_clips(write(tmp_path / f"clip.{suffix}", 29, rate=2, start=start, sound=sound))
+    assert (numbers(clip.last()), len(decoded) < 15) == ([26, 27, 28], True)

@@ -20,6 +20,7 @@ from expertgate.store import EncoderSpec
 
 PATCH = 14
 HEAD = 64
+_SIZES = {"small": (384, 12), "base": (768, 12), "large": (1024, 24)}  # Channels and blocks.
 
 
 def is_dinov2(model: str) -> bool:
@@ -30,8 +31,8 @@ def is_dinov2(model: str) -> bool:
 class Dinov2:
     def __init__(self, weights: State, spec: EncoderSpec, device: torch.device, precision: torch.dtype) -> None:
         """`precision` is that of the matrix products. Sums and normalisations are always in float32."""
-        if missing := [name for name in ("cls_token", "pos_embed", "blocks.11.ls2.gamma") if name not in weights]:
-            raise EncoderError(f"the weights are not those of a {spec.model}: {missing[0]} is missing. {NAME_IT}")
+        if fault := _fault(weights, spec.model):
+            raise EncoderError(f"the weights are not those of a {spec.model}: {fault}. {NAME_IT}")
         weights = {name: tensor.to(device, torch.float32) for name, tensor in weights.items()}
         self._side, positions = spec.size // PATCH, weights["pos_embed"]
         side = math.isqrt(positions.shape[1])
@@ -55,6 +56,30 @@ class Dinov2:
                 found.append(x)
         maps = [tokens[:, self._prefix.shape[1] :].mT.unflatten(2, (self._side, self._side)) for tokens in found]
         return Depths(maps, x[:, 0], found[1])
+
+
+def _fault(weights: State, model: str) -> str | None:
+    """Other weights might run, but would give features that no network was trained to give."""
+    (width, depth), registers = _SIZES[model.split("_")[1]], "reg4" in model
+    layers = {"norm1": (width,), "attn.qkv": (3 * width, width), "attn.proj": (width, width)}
+    layers |= {"norm2": (width,), "mlp.fc1": (4 * width, width), "mlp.fc2": (width, 4 * width)}
+    layers = {f"blocks.{number}.{name}": shape for number in range(depth) for name, shape in layers.items()}
+    layers["patch_embed.proj"] = width, 3, PATCH, PATCH
+    # The positions may be those of any square picture.
+    side = max(1, math.isqrt(weights["pos_embed"].numel() // width)) if "pos_embed" in weights else 1
+    shapes: dict[str, tuple[int, ...] | None] = {
+        "cls_token": (1, 1, width),
+        "reg_token": (1, 4, width) if registers else None,
+        "pos_embed": (1, side**2 + (not registers), width),
+        f"blocks.{depth}.ls1.gamma": None,
+        **{f"blocks.{number}.ls{half}.gamma": (width,) for number in range(depth) for half in (1, 2)},
+        **{f"{name}.weight": shape for name, shape in layers.items()},
+        **{f"{name}.bias": shape[:1] for name, shape in layers.items()},
+    }
+    for name, shape in shapes.items():
+        if (found := tuple(weights[name].shape) if name in weights else None) != shape:
+            return f"{name} is " + ("missing" if found is None else f"{found}, not {shape}" if shape else "extra")
+    return None
 
 
 class _Block:

@@ -77,15 +77,19 @@ class Forecaster(Expert):
 
     def predict(self, batch: Encoded) -> Tensor:
         """From (clips, 9, height, width), three frames with the oldest first, to the next three."""
-        given = batch.pixels.unflatten(1, (GIVEN, 3)).to(self._device)
+        given = batch.pixels.unflatten(1, (GIVEN, 3))
+        # On the CPU: CUDA's kernel limits the factor by which it shrinks.
         small = _resized(given, SIZE, SIZE) / 255
-        frames, staying = self._network(small)
+        frames, staying = (found.cpu() for found in self._network(small.to(self._device)))
         if (size := given.shape[-2:]) != small.shape[-2:]:
             # The network never sees finer detail than its own size has. That stays, as far as the pixels stay.
             detail = given[:, -1:] / 255 - _resized(small[:, -1:], *size)
             frames = _resized(frames, *size).addcmul_(_resized(staying, *size).clamp_(0, 1), detail)
         output: Tensor = frames.mul(255).round_().clamp_(0, 255).byte()
-        return output.flatten(1, 2).cpu()
+        # Nothing foretells a change in a scene that is quite still, and the network would only blur it.
+        still = [torch.equal(clip[1:], clip[:-1]) for clip in given]
+        output[still] = given[still]
+        return output.flatten(1, 2)
 
 
 class PublishedForecaster(Forecaster):

@@ -30,13 +30,13 @@ def export_onnx(bank: str | os.PathLike[str], file: str | os.PathLike[str]) -> P
     model.metadata_props["classes"] = json.dumps([task.classes for task in snapshot.tasks])
     content = require("onnxscript", "onnx").ir.to_proto(model).SerializeToString()
     try:
-        with path.open("xb") as stream:
-            try:
+        stream = path.open("xb")
+        try:
+            with stream:
                 stream.write(content)
-                stream.flush()
-            except BaseException:
-                path.unlink()
-                raise
+        except BaseException:
+            path.unlink()  # Windows removes a file only once it is closed.
+            raise
     except OSError as error:
         raise BankError(f"cannot write {file}: {error.strerror}. Choose another name or folder.") from error
     return path
@@ -50,14 +50,17 @@ def _check(bank: Snapshot, path: Path) -> None:
         raise BankError(
             f"the file would take about {size / 1e9:.1f} GB, and one ONNX file holds 2. Export a `copy` of fewer tasks."
         )
-    if os.path.lexists(path) or not os.path.isdir(path.parent):  # noqa: PTH112 (it never raises)
-        raise BankError(f"cannot write {path}: it exists already, or its folder does not. Choose another name.")
+    if os.path.lexists(path):
+        raise BankError(f"cannot write {path}: it exists already. Choose another name, or delete it first.")
+    if not os.path.isdir(path.parent):  # noqa: PTH112 (it never raises)
+        raise BankError(f"cannot write {path}: there is no folder {path.parent}. Make it first.")
     require("onnxscript", "onnx")
 
 
 def _trace(bank: Snapshot) -> Any:
     graph, size = Graph(bank).eval(), bank.setup.encoder.size
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for library in "torch.onnx", "onnxscript":
+        logging.getLogger(library).setLevel(logging.ERROR)
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
         # Whatever is made on first use must be made now, from real tensors.
         graph.answer(torch.zeros(1, 3, size, size, dtype=torch.uint8))
@@ -69,10 +72,8 @@ def _trace(bank: Snapshot) -> Any:
             )
             names = ["task", "label", "confidence", "tasks"]
             program = torch.onnx.export(traced, output_names=names, opset_version=OPSET, verbose=False)
-        except (
-            Exception
-        ) as error:  # Plug-ins and timm's networks may do anything, and tracing has no one type of error.
-            parts = ", ".join({bank.setup.encoder.model, *(task.expert_type or "route" for task in bank.tasks)})
+        except Exception as error:  # Plug-ins and timm's networks may raise anything.
+            parts = ", ".join(sorted({bank.setup.encoder.model, *(task.expert_type or "route" for task in bank.tasks)}))
             cause = str(error.__cause__ or error).partition("\n")[0][:120]
             raise BankError(f"ONNX cannot express one of {parts} ({cause}). Use `serve` to ship the bank.") from error
     assert program is not None

@@ -1,11 +1,12 @@
 """Clips: folders of frames, video files, and frames in memory."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
+from itertools import count, groupby
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,7 @@ class Clip:
         """The frames that a forecast starts from. A long clip costs no more than a short one."""
         if isinstance(self.source, Iterable) and not isinstance(self.source, str | bytes):
             return list(Clip(self.name, deque(self.source, GIVEN)).frames(GIVEN))
-        ending = deque(_of_one_size(self.read(ending=True)), GIVEN)
+        ending = list(_of_one_size(self.read(last=GIVEN)))
         return ending if len(ending) == GIVEN else deque(self.frames(GIVEN), GIVEN)
 
     def windows(self, length: int) -> Iterator[Frames]:
@@ -61,12 +62,12 @@ class Clip:
         except PictureError as error:
             yield Frames(self.name, Clip(self.name, error).last)
 
-    def read(self, size: int | None = None, *, ending: bool = False) -> Iterator[tuple[str, Image.Image]]:
+    def read(self, size: int | None = None, *, last: int | None = None) -> Iterator[tuple[str, Image.Image]]:
         """Each frame and its name, unchecked."""
         if isinstance(self.source, PictureError):
             raise self.source
         if isinstance(self.source, str | bytes):
-            yield from (("a frame", frame) for frame in video_frames(self.source, size, ending=ending))
+            yield from (("a frame", frame) for frame in video_frames(self.source, size, last=last))
             return
         for item in self.source:
             try:
@@ -142,12 +143,18 @@ def _find(inputs: Any, positions: Iterator[int]) -> Iterator[Clip]:
         yield next(clips, None) or Clip(printable(path), PictureError("the folder holds no clips. Check the path."))
         yield from clips
     elif _are_frames(inputs) or _is_frame(inputs):
-        frames = [single_item(frame, at) for at, frame in enumerate(inputs if _are_frames(inputs) else [inputs])]
+        frames = [
+            single_item(frame, at) for at, frame in enumerate(_in_order(inputs) if _are_frames(inputs) else [inputs])
+        ]
         yield Clip(f"#{next(positions)}" if frames[-1].name.startswith("#") else frames[-1].name, frames)
     elif isinstance(inputs, str | os.PathLike):
         yield Clip(printable(os.fsdecode(inputs)), os.fsdecode(inputs))
     elif isinstance(inputs, bytes | bytearray | memoryview):
         yield Clip(f"#{next(positions)}", bytes(inputs))
+    elif isinstance(inputs, Sequence) and not is_single(inputs):
+        for are_frames, parts in groupby(inputs, lambda part: _is_frame(part) and not _are_frames(part)):
+            for part in [list(parts)] if are_frames else parts:
+                yield from _find(part, positions)
     elif is_array(inputs) or not is_single(inputs):
         for part in inputs:
             yield from _find(part, positions)
@@ -162,13 +169,28 @@ def _in_folder(folder: str) -> Iterator[Clip]:
     except OSError as error:
         yield Clip(printable(folder), PictureError(f"the folder cannot be read: {error.strerror}."))
         return
-    if frames := [path for path, is_subfolder in entries if not is_subfolder and has_picture_suffix(path)]:
+    frames = [path for path, is_subfolder in entries if not is_subfolder and has_picture_suffix(path)]
+    # A cover or a thumbnail is no frame. It has no number among pictures that do, or lies alone beside clips.
+    if 2 * len(numbered := [path for path in frames if re.search(r"\d", Path(path).stem)]) > len(frames):
+        frames = numbered
+    beside_clips = any(is_subfolder or has_video_suffix(path) for path, is_subfolder in entries)
+    if len(frames) >= (GIVEN if beside_clips else 1):
         yield Clip(printable(folder), list(map(partial(single_item, position=0), frames)))
     for path, is_subfolder in entries:
         if is_subfolder:
             yield from _in_folder(path)
         elif has_video_suffix(path):
             yield Clip(printable(path), path)
+
+
+def _in_order(frames: Any) -> Any:
+    """A shell's *.png and `sorted` put 10.png before 2.png, which nobody means. Any other order is kept."""
+    if not all(isinstance(frame, str | os.PathLike) for frame in frames):
+        return frames
+    paths = [os.fsdecode(frame) for frame in frames]
+    # Most locales pass over punctuation.
+    as_text = sorted(paths), sorted(paths, key=lambda path: re.sub(r"[\W_]", "", path).lower())
+    return natsorted(paths, alg=ns.IGNORECASE) if paths in as_text else frames
 
 
 def _are_frames(value: Any) -> bool:

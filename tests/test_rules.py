@@ -1,12 +1,7 @@
-"""The four rules that always hold (docs/architecture.md)."""
+"""The four rules that always hold (docs/architecture.md). tests/faults/ tries them under kills and races."""
 
 import json
-import os
 import shutil
-import signal
-import subprocess
-import sys
-import textwrap
 
 import pytest
 from hypothesis import given
@@ -70,64 +65,3 @@ def test_a_bank_holds_only_json_and_tensors_and_does_not_grow_with_its_pictures(
     for part in (bank.path / "parts").iterdir():
         with safe_open(part, "pt") as tensors:
             assert all(tensors.get_tensor(name).ndim <= 2 for name in tensors.keys())  # noqa: SIM118
-
-
-# One process forks for each step, so torch is imported once. A child is killed just before its nth change to the bank.
-KILLER = """
-    import os, shutil, signal, sys
-    from expertgate import Bank, drawings
-
-    start, folder, action = sys.argv[1:]
-    for step in range(100):
-        path = f"{folder}/{step}"
-        if action != "first":
-            shutil.copytree(start, path)
-        if os.fork() == 0:
-            left = [step]
-
-            def count(event, arguments):
-                creates = event == "open" and arguments[2] & os.O_CREAT
-                if (creates or event in ("os.rename", "os.remove", "os.mkdir")) and str(arguments[0]).startswith(path):
-                    left[0] -= 1
-                    if left[0] < 0:
-                        os.kill(os.getpid(), signal.SIGKILL)
-
-            sys.addaudithook(count)
-            bank = Bank(path, device="cpu")
-            if action == "forget":
-                bank.forget("digits")
-            else:
-                bank.learn("digits", drawings.draw("digits", 3, seed=9), encoder="light", add=action == "add")
-            os._exit(0)
-        if status := os.waitstatus_to_exitcode(os.wait()[1]):
-            assert status == -signal.SIGKILL
-        else:
-            break
-"""
-
-
-@pytest.mark.skipif(not hasattr(os, "fork") or not hasattr(signal, "SIGKILL"), reason="needs fork")
-@pytest.mark.parametrize("action", ["first", "add", "forget"])
-def test_a_bank_is_whole_after_a_kill_at_any_step(bank, tmp_path, files, action):
-    folder = tmp_path / "killed"
-    folder.mkdir()
-    subprocess.run([sys.executable, "-c", textwrap.dedent(KILLER), bank.path, folder, action], check=True, timeout=300)
-    *killed, finished = (folder / str(step) for step in range(len(list(folder.iterdir())) + (action == "first")))
-    assert len(killed) >= 6
-
-    def content(path):
-        if not Bank(path).tasks():
-            return None
-        manifest = (path / "bank.json").read_text()
-        return manifest, {
-            name: part for name, part in files(path / "parts").items() if f'"sha256": "{name.stem}"' in manifest
-        }
-
-    old, new = None if action == "first" else content(bank.path), content(finished)
-    assert old != new
-    assert all(content(path) in (old, new) for path in killed)
-
-    next_writer = Bank(killed[-1])
-    next_writer.learn("more", drawings.draw("landscapes", 3), encoder="light")
-    assert files(next_writer.path / "parts") == content(next_writer.path)[1]
-    assert not list(next_writer.path.rglob("*.tmp"))

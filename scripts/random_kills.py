@@ -1,0 +1,96 @@
+"""Kill writers of one bank at random moments, and see that it is always the old bank or the new.
+
+python scripts/random_kills.py [KILLS] [SEED]
+
+Each command first runs on a copy, which shows what the new bank would be and how long the write takes. The real run is
+then killed within about that time from its first change to the folder. Nothing is cleaned up between kills.
+"""
+
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import time
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from random import Random
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from faults.harness import TINY, Child, before_each_change, command, content, run, strays, warm_up
+
+from expertgate import Bank, drawings
+
+
+def choose(random, tasks, folder, name):
+    """A kind of command that suits a bank with these tasks, and its arguments for a bank's path."""
+    photos = folder / random.choice(drawings.TASKS)
+    known = random.sample(tasks, len(tasks))
+    options = {}
+    if len(tasks) < 4:
+        options["learn"] = lambda bank: ["learn", bank, name, photos, "--encoder", TINY]
+        if "copied" not in tasks:
+            options["copy"] = lambda bank: ["copy", folder / "other", "copied", "--to", bank]
+    if tasks:
+        options["add"] = lambda bank: ["learn", bank, known[0], photos, "--add"]
+        options["replace"] = lambda bank: ["learn", bank, known[0], photos, "--replace"]
+        options["forget"] = lambda bank: ["forget", bank, known[0], "--yes"]
+    if tasks[1:]:
+        options["merge"] = lambda bank: ["merge", bank, *known[:2], "--as", name]
+    return random.choice(list(options.items()))
+
+
+def started(arguments, bank):
+    """The command's process, once it begins to change the bank."""
+    heard, told = os.pipe()
+    child = Child(command, arguments(bank), partial(before_each_change, bank, lambda: os.write(told, b".")))
+    os.close(told)
+    os.read(heard, 1)
+    return child, heard
+
+
+def main(folder, kills=500, seed=0):
+    warm_up()
+    for task in drawings.TASKS:
+        drawings.save(task, folder / task, 3)
+    Bank(folder / "other").learn("copied", folder / "shapes", encoder=TINY)
+    bank, trial, random = folder / "bank", folder / "trial", Random(seed)
+    killed, outcomes, littered, number = Counter(), Counter(), 0, 0
+    while killed.total() < kills:
+        old, number = content(bank), number + 1
+        action, arguments = choose(random, [task["name"] for task in old["tasks"]] if old else [], folder, f"t{number}")
+        shutil.rmtree(trial, ignore_errors=True)
+        if bank.exists():
+            shutil.copytree(bank, trial)
+        child, heard = started(arguments, trial)
+        began = ended = time.monotonic()
+        while os.read(heard, 100):
+            ended = time.monotonic()
+        finished = child.wait()
+        assert finished.returncode == 0, finished.stderr
+        assert not strays(trial)
+        os.close(heard)
+
+        child, heard = started(arguments, bank)
+        time.sleep(random.uniform(0, 1.2 * (ended - began)))
+        os.kill(child.pid, signal.SIGKILL)
+        status = child.wait().returncode
+        os.close(heard)
+        found = content(bank)
+        assert found in (old, content(trial)), f"{action} left another bank"
+        if status == -signal.SIGKILL:
+            killed[action] += 1
+            outcomes["old" if found == old else "new"] += 1
+            littered += bool(strays(bank))
+    assert not found or run(["predict", bank, folder / "shapes"]).returncode == 0
+    print(
+        f"{kills} kills {dict(killed)}: {outcomes['old']} left the old bank, {outcomes['new']} the new, and no other."
+    )
+    print(f"{littered} left stray files, and the next whole write always cleared them.")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(temporary), *map(int, sys.argv[1:]))

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from expertgate.errors import BankError, DataError, EncoderError, ExpertGateError, MissingExtraError, PictureError
-from expertgate.results import Answer, Evaluation, Forgotten, Learned, Played, Prediction, TaskInfo
+from expertgate.results import Answer, Checked, Evaluation, Forgotten, Learned, Played, Prediction, TaskInfo
 
 if TYPE_CHECKING:
     from expertgate.bank import Bank
@@ -13,6 +13,7 @@ __all__ = [
     "Answer",
     "Bank",
     "BankError",
+    "Checked",
     "DataError",
     "EncoderError",
     "Evaluation",

@@ -15,7 +15,7 @@ from expertgate.inputs import Frames, Item
 from expertgate.loaded import Loader, Snapshot
 from expertgate.results import Answer, Prediction, Skipped
 from expertgate.routing import Routes, Window, route
-from expertgate.store import TaskRecord
+from expertgate.store import StaleError, TaskRecord
 
 # When the experts do not all fit in memory, a long batch spreads the cost of loading each.
 LONG_BATCH = 128
@@ -60,10 +60,10 @@ def in_batches(
             try:
                 result = work(bank, batch)
                 break
-            except BankError:
-                # A writer may have deleted a part between our reading the manifest and our needing that part.
+            except StaleError:
+                # A writer deleted a part between our reading the manifest and our needing that part.
                 latest = loader.snapshot()
-                if latest.manifest == bank.manifest or latest.setup != bank.setup:
+                if latest.setup != bank.setup:
                     raise
                 bank = latest
         yield result

@@ -13,7 +13,6 @@ from expertgate.devices import choose_device
 from expertgate.errors import PictureError
 from expertgate.evaluation import evaluate
 from expertgate.games import Game
-from expertgate.generalists import shipped
 from expertgate.kinds import count_questions, find_questions, is_one_question
 from expertgate.learning import learn, related
 from expertgate.loaded import Loader
@@ -104,7 +103,7 @@ class Bank:
         encoder = None if encoder is None else os.fspath(encoder)
         choices = kind, gate, encoder, expert, tune, preset, reference, generalist
         request = Request(task, *choices, add, replace, sources, steps, seed, parents, parallel)
-        return _following(partial(self._learn, request, data, labels), data, labels)
+        return _following(partial(learn, self._loader, request, data, labels, self._progress), data, labels)
 
     def predict(
         self,
@@ -198,17 +197,6 @@ class Bank:
     def check(self) -> Checked:
         """Read every file of the bank, and say what is damaged and how to mend it. Nothing is changed."""
         return checking.check(self._store)
-
-    def _learn(self, request: Request, data: object, labels: Iterable[object] | None) -> Learned:
-        before = self._store.read()
-        self._store.check_writable()
-        if setup := before.setup:
-            if setup.generalist:
-                # It cannot be forgotten, so this is how a damaged one is mended: staged files are stored with the task.
-                self._loader.stage(shipped(setup.encoder, setup.gate) or ())
-            if request.add and (earlier := before.find(request.task)):
-                self._loader.gate(setup, earlier)  # Loading it shows that its tensors can be added to.
-        return learn(self._loader, request, data, labels, self._progress)
 
     def _answer(self, inputs: object, question: Question, live: bool = False) -> Iterator[Prediction]:
         bank = self._loader.snapshot()

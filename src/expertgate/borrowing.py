@@ -1,12 +1,9 @@
 """What a new expert takes from earlier ones: weights to start from, or columns to read from."""
 
 from collections.abc import Mapping
-from functools import partial
 
 from msgspec.structs import replace
-from torch import Tensor
 
-from expertgate.encoders import Encoded
 from expertgate.errors import BankError
 from expertgate.experts import expert_type
 from expertgate.loaded import Loader
@@ -29,13 +26,9 @@ def choose_sources(
     usable = {name: value for name, value in related.items() if teachable or candidates[name].expert_type == expert}
     for name, weight in source_weights(usable, count).items():
         task, transfer = candidates[name], "lwf" if teachable and related[name] > LWF_ABOVE else "fine-tune"
-        predict = partial(_predict, loader, bank, task) if task.expert else None
+        predict = loader.expert(bank, task).predict if task.expert else None
         sources.append(Source(name, transfer, weight, loader.state(task, task.expert), predict))
     return sources
-
-
-def _predict(loader: Loader, bank: Manifest, task: TaskRecord, batch: Encoded) -> Tensor:
-    return loader.expert(bank, task).predict(batch)
 
 
 def columns_to_read(bank: Manifest, expert: str, new: str, wanted: Parents) -> list[TaskRecord]:

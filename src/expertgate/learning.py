@@ -19,6 +19,7 @@ from expertgate.frames import fingerprint, read_game, with_frames
 from expertgate.games import Game
 from expertgate.games.checkpoint import Checkpoint
 from expertgate.gates import Gate, gate_type
+from expertgate.generalists import shipped
 from expertgate.inputs import Clips, Examples
 from expertgate.kinds import read_data, read_inputs
 from expertgate.lesson import LEAST_TO_JUDGE, Lesson
@@ -46,7 +47,13 @@ def learn(
     name, before = task_name(request.task), loader.store.read()
     request.check_against(before.find(name), loader.store.name)
     before.check_unread(name)
+    loader.store.check_writable()
     earlier = before.find(name) if request.add else None
+    if before.setup and before.setup.generalist:
+        # It cannot be forgotten, so this is how a damaged one is mended: staged files are stored with the task.
+        loader.stage(shipped(before.setup.encoder, before.setup.gate) or ())
+    if before.setup and earlier:
+        loader.gate(before.setup, earlier)  # Loading it shows that its tensors can be added to.
     kind = choose_kind(before.setup, request.kind, data)
     examples: Examples | Clips | Game
     if isinstance(data, Examples):

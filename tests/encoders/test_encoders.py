@@ -69,6 +69,7 @@ def test_weights_that_cannot_be_used_are_refused_with_the_fix(tmp_path):
 
 def test_other_weights_than_the_banks_are_refused(bank, mixed):
     manifest = json.loads((bank.path / "bank.json").read_text())
+    del manifest["checksum"]
     manifest["setup"]["encoder"]["weights"]["sha256"] = "0" * 64
     (bank.path / "bank.json").write_text(json.dumps(manifest))
     with pytest.raises(EncoderError, match="does not hold the weights"):

@@ -53,8 +53,6 @@ class Lives(RuleBasedStateMachine):
     @rule(data=st.data())
     def add(self, data):
         side, name = self.some_task(data)
-        if len(self.taught[side][name]) == 3:
-            self.learn(side, name, 0)
         self.taught[side][name] += (1 + len(self.taught[side][name]),)
         self.banks[side].learn(name, pictures(name, self.taught[side][name][-1]), add=True)
 
@@ -101,7 +99,6 @@ TestLives = Lives.TestCase
 TestLives.settings = settings(max_examples=5, stateful_step_count=12, phases=[Phase.generate])
 
 
-@pytest.mark.xfail(reason="Statistics.cut: eigh fails in float32 on a scatter with many zero rows")
 def test_a_task_can_be_taught_a_few_more_pictures_many_times(tiny):
     for seed in range(2, 8):
         learned = tiny.learn("digits", few("digits", seed), add=True)

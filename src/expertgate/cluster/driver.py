@@ -67,7 +67,6 @@ class Cluster:
         kind = choose_kind(bank.setup, request.kind, None if is_uri(data) else data)
         _check_kind(kind)
         _check_parts(bank, kind, request)
-        self._loader.store.check_writable()
         if is_uri(data):
             if labels is not None:
                 raise DataError("a folder brings its own labels. Leave out labels, or give a list of pictures.")

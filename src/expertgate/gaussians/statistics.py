@@ -42,11 +42,12 @@ class Statistics:
     def cut(self, rank: int = RANK) -> "Statistics":
         """Keep the `rank` strongest directions of the scatter, and only the diagonal of the rest."""
         factor = self.factor.float()
+        # In float32, `eigh` fails to converge on the many rows of zeros that a few small additions leave.
         if len(factor) <= factor.shape[1]:
-            kept = torch.linalg.eigh(factor @ factor.T).eigenvectors.T.flip(0)[:rank] @ factor
+            kept = torch.linalg.eigh((factor @ factor.T).double()).eigenvectors.T.flip(0)[:rank].float() @ factor
         else:
-            strengths, directions = torch.linalg.eigh(factor.T @ factor)
-            kept = (directions * strengths.clamp(min=0).sqrt()).T.flip(0)[:rank]
+            strengths, directions = torch.linalg.eigh((factor.T @ factor).double())
+            kept = (directions * strengths.clamp(min=0).sqrt()).T.flip(0)[:rank].float()
         lost = (factor.square().sum(0) - kept.square().sum(0)).clamp(min=0)
         return replace(self, factor=kept, remainder=self.remainder + lost)
 

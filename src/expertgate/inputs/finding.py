@@ -24,8 +24,8 @@ from expertgate.inputs.datasets import (
     picture_key,
     rows_of,
 )
-from expertgate.inputs.items import Item, file_item, unreadable_item
-from expertgate.inputs.walking import is_folder, walk
+from expertgate.inputs.items import Item, file_item
+from expertgate.inputs.walking import is_folder, walk_or_fail
 
 _IN_A_COLUMN = (Image.Image, str, bytes, dict)
 
@@ -89,7 +89,7 @@ def _find(inputs: Any, positions: Iterator[int]) -> Iterator[Item]:
     elif _is_pair(inputs):
         yield from _find(inputs[0], positions)
     elif isinstance(inputs, str | os.PathLike):
-        for item in _walk_or_fail(os.fsdecode(inputs)):
+        for item in walk_or_fail(os.fsdecode(inputs)):
             next(positions)
             yield item
     elif has_splits(inputs):
@@ -129,9 +129,3 @@ def _is_pair(value: object) -> bool:
     if not isinstance(value, tuple | list) or len(value) != 2:
         return False
     return isinstance(value[1], Number) or (is_array(value[1]) and value[1].ndim <= 1)
-
-
-def _walk_or_fail(folder: str) -> Iterator[Item]:
-    items = walk(folder)
-    yield next(items, None) or unreadable_item(folder, "the folder holds no pictures. Check the path.")
-    yield from items

@@ -6,9 +6,10 @@ import pytest
 import torch
 from games import Catch
 
-from expertgate import Bank, DataError, drawings, evaluation
+from expertgate import Bank, DataError, drawings
 from expertgate.batches import as_tensor
 from expertgate.encoders import Encoder
+from expertgate.evaluation import evidence
 from expertgate.gates.gaussian import GaussianGate
 from expertgate.inputs import load_picture
 from expertgate.relatedness import relatedness
@@ -53,7 +54,7 @@ def test_details_agree_with_the_scores_and_with_equation_2(bank, data, monkeypat
 
 def test_the_sample_for_relatedness_is_drawn_from_all_the_data(bank, monkeypatch):
     data = {"digits": [*drawings.draw("digits", 4, 1), *((one, "2") for one, _ in drawings.draw("shapes", 12, 1))]}
-    monkeypatch.setattr(evaluation, "SAMPLE", 12)
+    monkeypatch.setattr(evidence, "SAMPLE", 12)
     assert bank.evaluate(data, details=True).details.relatedness["digits"]["shapes"] > 1
 
 
@@ -62,7 +63,7 @@ def test_the_most_confident_mistakes_are_kept_as_small_pictures(bank):
     answers = bank.predict([picture for picture, _ in pairs], always=True)
     wrong = sorted((one for one in answers if one.label != "star"), key=lambda one: -one.confidence)
     mistakes = bank.evaluate({"shapes": pairs}, details=True).details.mistakes
-    assert len(wrong) > len(mistakes) == evaluation.MOST_MISTAKES
+    assert len(wrong) > len(mistakes) == evidence.MOST_MISTAKES
     assert [one.input for one in mistakes] == [one.input for one in wrong[: len(mistakes)]]
     assert {thumbnail.size for one in mistakes for thumbnail in one.thumbnails} == {(160, 80)}
 

@@ -1,6 +1,5 @@
 """All that a gate or an expert may store: named tensors."""
 
-import sys
 from collections.abc import Mapping
 from typing import TypeAlias
 
@@ -11,8 +10,6 @@ from torch import Tensor, nn
 from expertgate.errors import DataError
 
 State: TypeAlias = Mapping[str, Tensor]
-
-_HUGE = 1e15  # Its square still fits in float32.
 
 
 def pack(state: State) -> bytes:
@@ -27,18 +24,6 @@ def unpack(content: bytes) -> State:
         return safetensors.torch.load(content)
     except (KeyError, RuntimeError, TypeError) as error:  # The format allows types and shapes that torch does not.
         raise SafetensorError(f"a tensor's type or shape is unknown: {error!r}") from error
-
-
-def check_values(state: State, classes: int, own: bool) -> None:
-    """Raise `ValueError` for values that no learning gives. An expert's `own` tensors need only be finite."""
-    ranges = {"counts": (0, _HUGE), "remainder": (0, _HUGE), "std": (1 / _HUGE, _HUGE)}
-    ranges["held_back.labels"] = 0, classes - 1
-    for name, tensor in state.items():
-        least, most = (-sys.float_info.max, sys.float_info.max) if own else ranges.get(name, (-_HUGE, _HUGE))
-        if tensor.numel() and not least <= tensor.min().item() <= tensor.max().item() <= most:
-            raise ValueError(f"its tensor {name!r} holds impossible values")
-    if not own and "counts" in state and not state["counts"].any():
-        raise ValueError("it counts no examples")
 
 
 def halved(network: nn.Module) -> dict[str, Tensor]:

@@ -15,12 +15,13 @@ from subprocess import CompletedProcess
 
 import torch
 
-from expertgate import drawings, encoders, loaded
+from expertgate import drawings, encoders
 from expertgate.cli import main
+from expertgate.loaded import loader
 
 TINY = "light@32"
 
-_resolve, _make, _encoders = cache(encoders.resolve), loaded.Encoder, {}
+_resolve, _make, _encoders = cache(encoders.resolve), loader.Encoder, {}
 
 
 def _shared(spec, *rest):
@@ -32,7 +33,7 @@ def _shared(spec, *rest):
 def share_encoders(patch=setattr):
     """Building one takes longer than all the rest of a tiny `learn`."""
     patch(encoders, "resolve", _resolve)
-    patch(loaded, "Encoder", _shared)
+    patch(loader, "Encoder", _shared)
 
 
 def few(task, seed=0):

@@ -1,28 +1,26 @@
-"""A bank at one moment, in memory: its encoder and gates, and as many experts as the budget holds."""
+"""Parts made from a store's files, and kept while there is room."""
 
 import logging
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property, partial
+from collections.abc import Iterable, Sequence
+from functools import partial
 from threading import Lock
 
 import torch
 from torch import Tensor
 
 from expertgate.encoders import Encoded, Encoder, download
-from expertgate.errors import BankError, EncoderError, ExpertGateError
-from expertgate.experts import Expert, expert_needs, expert_type
-from expertgate.gates import Gate, Router, gate_type
+from expertgate.errors import BankError, EncoderError
+from expertgate.experts import Expert, expert_type
+from expertgate.gates import Gate, gate_type
 from expertgate.gaussians import Statistics
-from expertgate.state import State, check_values, unpack
-from expertgate.store import EncoderSpec, Manifest, Part, Setup, StaleError, Store, TaskRecord
-from expertgate.store.damage import damage, unusable
+from expertgate.loaded.snapshot import Snapshot
+from expertgate.loaded.vetting import PASSED_ON, blaming, check_answers, check_column, check_values, short_cause
+from expertgate.state import State, unpack
+from expertgate.store import EncoderSpec, Manifest, Part, Setup, Store, TaskRecord
 from expertgate.store.layout import misfit
 
 logger = logging.getLogger(__name__)
-
-_PASSED_ON = (ExpertGateError, MemoryError, torch.OutOfMemoryError, torch.AcceleratorError)
 
 
 class Loader:
@@ -41,7 +39,7 @@ class Loader:
         self._staged: dict[Part, bytes] = {}
         self._latest: Snapshot | None = None
 
-    def snapshot(self) -> "Snapshot":
+    def snapshot(self) -> Snapshot:
         """The bank as it is on disk now. Raises `BankError` if it has no tasks."""
         manifest = self.store.read_existing()
         with self._lock:
@@ -70,11 +68,12 @@ class Loader:
             weights = partial(download, spec) if spec.revision else partial(self._load, spec.weights, "the encoder")
             try:
                 encoder = self._encoder = Encoder(spec, weights, self.device, self._precision)
-            except _PASSED_ON:
+            except PASSED_ON:
                 raise
             except Exception as error:  # timm's networks refuse a size or a pooling with any type of error.
                 raise EncoderError(
-                    f"cannot make the encoder {spec.describe()} ({_cause(error)}). Try another, or check its weights."
+                    f"cannot make the encoder {spec.describe()} ({short_cause(error)}). "
+                    "Try another, or check its weights."
                 ) from error
         return encoder
 
@@ -84,7 +83,7 @@ class Loader:
             return {}
         content = self._load(part, f"the task {task.name!r}")
         suited = (setup.gate, self._blank(setup).features.shape[1]) if setup else (None, None)
-        with self._blaming(task, part):
+        with blaming(self.store, task, part):
             if cause := misfit(content, part, task, *suited):
                 raise ValueError(cause)
             state = unpack(content)
@@ -101,7 +100,7 @@ class Loader:
                 self.state(task, task.gate, setup),
                 self.statistics(task, setup),
             )
-            with self._blaming(task, task.gate):
+            with blaming(self.store, task, task.gate):
                 gate = self._gates[task] = make(state, statistics, self.encoder(setup))
         return gate
 
@@ -140,24 +139,18 @@ class Loader:
         state = self._column(task) if make.lateral else self.state(task, task.expert)
         reads = self._reads(bank, task.parents) if make.lateral else {}
         statistics = self.statistics(task, setup)
-        with self._blaming(task, task.expert or task.statistics):
+        with blaming(self.store, task, task.expert or task.statistics):
             if make.kind != setup.kind:
                 raise ValueError(f"a {task.expert_type!r} expert is of no use in a {setup.kind} bank")
             expert = make({**state, **reads}, statistics, self.encoder(setup))
             if setup.kind == "classify":
-                # A classifier takes the sizes of its layers from its tensors, so only a trial shows that they fit.
-                with torch.no_grad():
-                    answers = expert.predict(self._blank(setup, "trunk" in make.needs))
-                if answers.shape != (1, len(task.classes)):
-                    raise ValueError("its answers do not match the task's classes")
+                check_answers(expert, self._blank(setup, "trunk" in make.needs), task)
         return expert
 
     def _column(self, task: TaskRecord) -> State:
         state = self.state(task, task.expert)
-        with self._blaming(task, task.expert or task.statistics):
-            # The last layer is built before its weights are looked at, and each output has weights in the file.
-            if not task.expert or not 0 < int(state["outputs"]) <= task.expert.size // 64:
-                raise ValueError("it claims more outputs than it has weights for")
+        with blaming(self.store, task, task.expert or task.statistics):
+            check_column(state, task)
         return state
 
     def _reads(self, bank: Manifest, parents: Sequence[str]) -> dict[str, Tensor]:
@@ -183,74 +176,11 @@ class Loader:
             self._blanks[key] = self.encoder(setup).encode(pixels, trunk=trunk)
         return self._blanks[key]
 
-    @contextmanager
-    def _blaming(self, task: TaskRecord, part: Part) -> Iterator[None]:
-        """A part with the right hash may still be a stranger's nonsense, which torch refuses with any type of error."""
-        try:
-            yield
-        except _PASSED_ON:
-            raise
-        except Exception as error:
-            latest = self.store.read()
-            if part not in latest.parts:
-                raise BankError(f"the task {task.name!r} cannot be loaded ({_cause(error)}). Try again.") from error
-            raise BankError(
-                damage(latest, part, str(self.store.file(part)), unusable(_cause(error))).message
-            ) from error
-
-
-def _cause(error: Exception) -> str:
-    text = " ".join(str(error).split())[:160].rstrip(".")
-    return f"it lacks the tensor {text}" if isinstance(error, KeyError) else text or type(error).__name__
-
 
 def _footprint(bank: Manifest, task: TaskRecord) -> int:
-    if task.expert_type == "imagenet" and bank.setup:
+    if task.expert_type and not task.expert and bank.setup:
+        # An expert with no file of its own is the encoder's whole network.
         return bank.setup.encoder.weights.size
     # Weights are stored in half precision and run in single. Statistics become a few discriminants.
     weights = sum(one.expert.size for one in (task, *map(bank.task, task.parents)) if one.expert)
     return 2 * weights + 3 * task.statistics.size
-
-
-class Snapshot:
-    """One manifest's parts, each loaded when it is first asked for."""
-
-    def __init__(self, loader: Loader, manifest: Manifest) -> None:
-        if manifest.setup is None:
-            raise BankError(f"{loader.store.name} has no tasks. Teach it one with `learn`.")
-        self.loader = loader
-        self.manifest = manifest
-        self.setup = manifest.setup
-        self.tasks = manifest.tasks
-        self._held: dict[TaskRecord, Expert] = {}
-
-    @property
-    def encoder(self) -> Encoder:
-        return self.loader.encoder(self.setup)
-
-    @cached_property
-    def needs_trunk(self) -> bool:
-        return any("trunk" in expert_needs(name) for name in {task.expert_type for task in self.tasks} if name)
-
-    @cached_property
-    def gates(self) -> list[Gate]:
-        return [self.loader.gate(self.setup, task) for task in self.tasks]
-
-    @cached_property
-    def router(self) -> Router:
-        return gate_type(self.setup.gate).router(self.gates)
-
-    def expert(self, task: TaskRecord) -> Expert:
-        return self._held.get(task) or self.loader.expert(self.manifest, task)
-
-    def preloaded(self) -> "Snapshot":
-        """With its gates in memory and, if they all fit, its experts: no writer can then take them away."""
-        self.router  # noqa: B018
-        for task in self.tasks if self.setup.kind == "play" and self.loader.fits(self.manifest) else ():
-            try:
-                self._held[task] = self.expert(task)
-            except StaleError:
-                raise
-            except BankError:
-                continue  # A damaged expert is an error only once it is chosen.
-        return self

@@ -1,0 +1,61 @@
+"""What only loading can show about a part: whether its tensors are what its task claims."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from expertgate.encoders import Encoded
+from expertgate.errors import BankError, ExpertGateError
+from expertgate.experts import Expert
+from expertgate.state import State
+from expertgate.store import Part, Store, TaskRecord
+from expertgate.store.damage import damage, unusable
+
+PASSED_ON = (ExpertGateError, MemoryError, torch.OutOfMemoryError, torch.AcceleratorError)
+_HUGE = 1e15  # Its square still fits in float32.
+
+
+@contextmanager
+def blaming(store: Store, task: TaskRecord, part: Part) -> Iterator[None]:
+    """A part with the right hash may still be a stranger's nonsense, which torch refuses with any type of error."""
+    try:
+        yield
+    except PASSED_ON:
+        raise
+    except Exception as error:
+        latest = store.read()
+        if part not in latest.parts:
+            raise BankError(f"the task {task.name!r} cannot be loaded ({short_cause(error)}). Try again.") from error
+        raise BankError(damage(latest, part, str(store.file(part)), unusable(short_cause(error))).message) from error
+
+
+def short_cause(error: Exception) -> str:
+    text = " ".join(str(error).split())[:160].rstrip(".")
+    return f"it lacks the tensor {text}" if isinstance(error, KeyError) else text or type(error).__name__
+
+
+def check_values(state: State, classes: int, own: bool) -> None:
+    """Raise `ValueError` for values that no learning gives. An expert's `own` tensors need only be finite."""
+    ranges = {"counts": (0, _HUGE), "remainder": (0, _HUGE), "std": (1 / _HUGE, _HUGE)}
+    ranges["held_back.labels"] = 0, classes - 1
+    for name, tensor in state.items():
+        least, most = (-sys.float_info.max, sys.float_info.max) if own else ranges.get(name, (-_HUGE, _HUGE))
+        if tensor.numel() and not least <= tensor.min().item() <= tensor.max().item() <= most:
+            raise ValueError(f"its tensor {name!r} holds impossible values")
+    if not own and "counts" in state and not state["counts"].any():
+        raise ValueError("it counts no examples")
+
+
+@torch.no_grad()
+def check_answers(classifier: Expert, blank: Encoded, task: TaskRecord) -> None:
+    """A classifier takes the sizes of its layers from its tensors, so only a trial shows that they fit."""
+    if classifier.predict(blank).shape != (1, len(task.classes)):
+        raise ValueError("its answers do not match the task's classes")
+
+
+def check_column(state: State, task: TaskRecord) -> None:
+    """The last layer is built before its weights are looked at, and each output has weights in the file."""
+    if not task.expert or not 0 < int(state["outputs"]) <= task.expert.size // 64:
+        raise ValueError("it claims more outputs than it has weights for")

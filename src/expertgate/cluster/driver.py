@@ -116,7 +116,7 @@ class Cluster:
     ) -> Lesson:
         assert keep <= {"features"}
         workers, setup = self._workers(), Setup(kind, "gaussian", encoder.spec)
-        parcel = Parcel.send(self._loader, workers.device, setup, (), [encoder._weights()])
+        parcel = Parcel.send(self._loader, workers.device, setup, (), [self._loader.weights(encoder.spec)()])
         return read_on(workers, parcel, examples, encoder, progress, known, prior)
 
 

@@ -45,7 +45,7 @@ class Parcel:
         # With no revision, the weights are a part like any other.
         setup = replace(setup, encoder=replace(setup.encoder, revision=None))
         store = _Sent(tasks, setup, {Part.of(content): ray.put(content) for content in files})
-        return cls(setup, ray.put(store), (device, like._memory, like._precision))
+        return cls(setup, ray.put(store), (device, like.memory, like.precision))
 
     def open(self) -> Loader:
         """On a worker, which keeps what it has loaded from one shard to the next."""

@@ -2,7 +2,7 @@
 
 import logging
 from collections import OrderedDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from threading import Lock
 
@@ -29,8 +29,8 @@ class Loader:
     def __init__(self, store: Store, device: torch.device, memory: int, precision: torch.dtype | None = None) -> None:
         self.store = store
         self.device = device
-        self._memory = memory
-        self._precision = precision
+        self.memory = memory
+        self.precision = precision
         self._lock = Lock()
         self._encoder: Encoder | None = None
         self._blanks: dict[tuple[EncoderSpec, bool], Encoded] = {}
@@ -62,12 +62,15 @@ class Loader:
         for part in setup.parts:
             self._staged.pop(part, None)
 
+    def weights(self, spec: EncoderSpec) -> Callable[[], bytes]:
+        """What fetches the encoder's weights: from the hub, or from the bank."""
+        return partial(download, spec) if spec.revision else partial(self._load, spec.weights, "the encoder")
+
     def encoder(self, setup: Setup) -> Encoder:
         spec, encoder = setup.encoder, self._encoder
         if encoder is None or encoder.spec != spec:
-            weights = partial(download, spec) if spec.revision else partial(self._load, spec.weights, "the encoder")
             try:
-                encoder = self._encoder = Encoder(spec, weights, self.device, self._precision)
+                encoder = self._encoder = Encoder(spec, self.weights(spec), self.device, self.precision)
             except PASSED_ON:
                 raise
             except Exception as error:  # timm's networks refuse a size or a pooling with any type of error.
@@ -109,7 +112,7 @@ class Loader:
 
     def fits(self, bank: Manifest) -> bool:
         sizes = [_footprint(bank, task) for task in bank.tasks]
-        return sum(sizes) + max(sizes) <= self._memory
+        return sum(sizes) + max(sizes) <= self.memory
 
     def reads(self, bank: Manifest, parents: Sequence[str]) -> dict[str, Tensor]:
         """The parents' columns, for a new one to read from."""
@@ -128,7 +131,7 @@ class Loader:
                     raise BankError(f"cannot load the expert of {task.name!r}: {error}") from error
                 size = _footprint(bank, task)
                 # While an expert loads, its file and its stored tensors take as much again.
-                while self._experts and 2 * size + sum(held for _, held in self._experts.values()) > self._memory:
+                while self._experts and 2 * size + sum(held for _, held in self._experts.values()) > self.memory:
                     self._experts.popitem(last=False)
                 logger.debug("loading the expert of %r", task.name)
                 self._experts[task] = self._make(make, bank, bank.setup, task), size

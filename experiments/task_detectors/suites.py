@@ -13,12 +13,12 @@ from experiments.study import readable
 from expertgate import drawings
 from expertgate.devices import choose_device
 from expertgate.encoders import Encoder, resolve
-from expertgate.frames import read_game
 from expertgate.games import Game
 from expertgate.gates import detector
 from expertgate.inputs import find_inputs, read_pairs
 from expertgate.progress import silent
 from expertgate.reading import read_lesson
+from expertgate.reading.frames import read_game
 
 
 class Suite:

@@ -14,8 +14,6 @@ from expertgate.choices import check_setup, choose_kind, new_setup
 from expertgate.devices import side_by_side
 from expertgate.errors import BankError
 from expertgate.experts import Fit, expert_needs, expert_type
-from expertgate.footage import read_footage
-from expertgate.frames import fingerprint, read_game, with_frames
 from expertgate.games import Game
 from expertgate.games.checkpoint import Checkpoint
 from expertgate.gates import Gate, gate_type
@@ -28,6 +26,8 @@ from expertgate.merging import can_merge
 from expertgate.overlap import compete
 from expertgate.progress import Progress, silent
 from expertgate.reading import Reader, read_lesson
+from expertgate.reading.footage import read_footage
+from expertgate.reading.frames import fingerprint, read_game, with_frames
 from expertgate.relatedness import nearly_one, relatedness
 from expertgate.request import Request
 from expertgate.results import Learned, Overlap

@@ -21,7 +21,7 @@ from expertgate.gaussians import Statistics
 from expertgate.inputs import Examples, Item
 from expertgate.lesson import Lesson, fold_statistics
 from expertgate.progress import Progress
-from expertgate.reading import begin_lesson, finish_lesson
+from expertgate.reading.pictures import begin_lesson, finish_lesson
 from expertgate.results import Skipped
 from expertgate.spool import Spool
 

@@ -12,7 +12,7 @@ from expertgate.games import Game, Replay
 from expertgate.inputs import read_examples
 from expertgate.lesson import Lesson
 from expertgate.progress import Progress
-from expertgate.reading import read_lesson
+from expertgate.reading.pictures import read_lesson
 
 STEPS_A_FRAME = 8
 RANDOM_FRAMES = 200

@@ -14,9 +14,8 @@ from expertgate.errors import PictureError
 from expertgate.evaluation import evaluate
 from expertgate.games import Game
 from expertgate.kinds import count_questions, find_questions, is_one_question
-from expertgate.learning import learn, related
+from expertgate.learning import learn, merge, related
 from expertgate.loaded import Loader
-from expertgate.merging import merge
 from expertgate.notebook import bank_html
 from expertgate.playing import MOST_STEPS, play
 from expertgate.progress import Progress, silent

@@ -10,7 +10,6 @@ from typing import Any, Self
 
 from expertgate.answering import Question, answer, in_batches
 from expertgate.bank import Bank
-from expertgate.choices import choose_kind
 from expertgate.cluster.connection import ClusterError, connect
 from expertgate.cluster.jobs import Workers, dataset_of, values_of
 from expertgate.cluster.lessons import read_on
@@ -24,6 +23,7 @@ from expertgate.gaussians import Statistics
 from expertgate.inputs import Examples, Item
 from expertgate.kinds import PARTS
 from expertgate.learning import learn
+from expertgate.learning.choices import choose_kind
 from expertgate.lesson import Lesson
 from expertgate.loaded import Snapshot
 from expertgate.progress import Progress

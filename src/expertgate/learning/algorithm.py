@@ -8,9 +8,6 @@ import torch
 from msgspec.structs import replace
 from torch import Tensor
 
-from expertgate.borrowing import choose_parents, choose_sources, columns_to_read, with_sources
-from expertgate.candidates import check_generalist, generalist_task, with_generalist
-from expertgate.choices import check_setup, choose_kind, new_setup
 from expertgate.devices import side_by_side
 from expertgate.errors import BankError
 from expertgate.experts import Fit, expert_needs, expert_type
@@ -20,9 +17,12 @@ from expertgate.gates import Gate, gate_type
 from expertgate.generalists import shipped
 from expertgate.inputs import Clips, Examples
 from expertgate.kinds import read_data, read_inputs
+from expertgate.learning.borrowing import choose_parents, choose_sources, columns_to_read, with_sources
+from expertgate.learning.candidates import check_generalist, generalist_task, with_generalist
+from expertgate.learning.choices import check_setup, choose_kind, new_setup
+from expertgate.learning.merging import can_merge
 from expertgate.lesson import LEAST_TO_JUDGE, Lesson
 from expertgate.loaded import Loader
-from expertgate.merging import can_merge
 from expertgate.overlap import compete
 from expertgate.progress import Progress, silent
 from expertgate.reading import Reader, read_lesson

@@ -3,16 +3,19 @@
 import hashlib
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from expertgate.encoders import Encoder
 from expertgate.games import Game, Replay
+from expertgate.games.checkpoint import Checkpoint
 from expertgate.inputs import read_examples
 from expertgate.lesson import Lesson
 from expertgate.progress import Progress
 from expertgate.reading.pictures import read_lesson
+from expertgate.store import TaskRecord
 
 STEPS_A_FRAME = 8
 RANDOM_FRAMES = 200
@@ -37,11 +40,14 @@ def with_frames(lesson: Lesson, frames: Tensor) -> Lesson:
     return replace(more, reference=lesson.reference, seed=lesson.seed, checkpoint=lesson.checkpoint)
 
 
-def fingerprint(game: Game, lesson: Lesson) -> str:
-    """A function's name does not say which game it makes, but the frames of seeded random play do."""
-    return (
-        game.source if isinstance(game.source, str) else hashlib.sha256(lesson.pixels[:].numpy().tobytes()).hexdigest()
-    )
+def game_checkpoint(lesson: Lesson, bank: Path, task: str, columns: list[TaskRecord]) -> Checkpoint | None:
+    """Where a game's unfinished training waits. `columns` are those that it reads from."""
+    if lesson.game is None:
+        return None
+    if not isinstance(game := lesson.game.source, str):
+        # A function's name does not say which game it makes, but the frames of seeded random play do.
+        game = hashlib.sha256(lesson.pixels[:].numpy().tobytes()).hexdigest()
+    return Checkpoint(bank, task, game, lesson.steps, lesson.seed, columns)
 
 
 def _read(pairs: Tensor, game: Game, encoder: Encoder, progress: Progress) -> Lesson:

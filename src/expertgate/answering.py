@@ -13,7 +13,7 @@ from expertgate.encoders import Encoded
 from expertgate.errors import BankError
 from expertgate.inputs import Frames, Item
 from expertgate.loaded import Loader, Snapshot
-from expertgate.results import Answer, Prediction, Skipped
+from expertgate.results import DRAWING, Answer, Prediction, Skipped
 from expertgate.routing import Routes, Window, route
 from expertgate.store import StaleError, TaskRecord
 
@@ -21,7 +21,6 @@ from expertgate.store import StaleError, TaskRecord
 LONG_BATCH = 128
 DIGITS = 6
 MAX_WINDOW = 10_000
-_DRAWING = ("restore", "forecast")
 
 T = TypeVar("T")
 
@@ -55,7 +54,7 @@ def in_batches(
     """Do `work` on each batch of `items`, always with one whole version of the bank."""
     bank = loader.snapshot()
     length = length or max(batch_length(loader.device), 0 if loader.fits(bank.manifest) else LONG_BATCH)
-    for batch in decode_items(items, bank.setup.encoder.size, done, length, whole=bank.setup.kind in _DRAWING):
+    for batch in decode_items(items, bank.setup.encoder.size, done, length, whole=bank.setup.kind in DRAWING):
         while True:
             try:
                 result = work(bank, batch)
@@ -98,7 +97,7 @@ def ask_experts(
 def _ask(bank: Snapshot, task: TaskRecord, batch: Batch, encoded: Encoded, rows: Tensor) -> list[Answer]:
     """The expert's own answers, as if the task were certain."""
     expert = bank.expert(task)
-    if bank.setup.kind in _DRAWING:
+    if bank.setup.kind in DRAWING:
         each = (replace(encoded[row], pixels=batch.wholes[int(row)][None]) for row in rows[:, None])
         outputs = (as_pictures(expert.predict(one)[0]) for one in each)
         return [Answer(task.name, None, 1, output if output[1:] else output[0]) for output in outputs]

@@ -8,6 +8,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+ANSWER_FIELDS = {"classify": "label", "restore": "output", "forecast": "output", "play": "action"}
+"""Where each kind of bank puts its expert's answer. A route bank has no experts."""
+DRAWING = tuple(kind for kind, name in ANSWER_FIELDS.items() if name == "output")
+"""The kinds whose answers are pictures."""
+
 
 def psnr(squared_error: float) -> float:
     """In decibels, from the mean squared error of values that run to 255. No error at all counts as 100."""
@@ -58,7 +63,7 @@ class Prediction(_Shown):
         self, kind: str, save: "Callable[[Image | tuple[Image, ...]], object]", also: bool
     ) -> dict[str, object]:
         """As the command line and the server give it. `save` gives what stands for an output."""
-        own = {"restore": "output", "forecast": "output", "play": "action"}.get(kind, "label")
+        own = ANSWER_FIELDS.get(kind, "label")
 
         def fields(answer: Prediction | Answer) -> dict[str, object]:
             value = save(answer.output) if answer.output else getattr(answer, own)

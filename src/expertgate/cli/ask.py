@@ -27,11 +27,10 @@ from expertgate.cli.terminal import (
 )
 from expertgate.errors import DataError
 from expertgate.report import write_report
-from expertgate.results import Answer, Evaluation, Prediction, Scores
+from expertgate.results import ANSWER_FIELDS, DRAWING, Answer, Evaluation, Prediction, Scores
 from expertgate.store import MEMORY, Manifest, Store
 
 MOST_CONFUSIONS = 10
-_DRAWING = ("restore", "forecast")
 
 Memory = Annotated[int, typer.Option(min=0, metavar="MB", help="The budget for loaded experts.")]
 
@@ -62,11 +61,11 @@ def predict(
     outputs, failed, unknown = Outputs(out, inputs), False, 0
     sorter = Sorter(sort, {one.name: one.classes for one in manifest.tasks}, link) if sort else None
     inputs = sorter.without_sorted(inputs) if sorter else inputs
-    own = {"classify": "label", "play": "action"}.get(kind, "output" if out else None)
+    experts = bool(out) or kind not in DRAWING
+    own = ANSWER_FIELDS.get(kind) if experts else None
     columns = ["input", "task", own, "confidence", threshold is not None and "also", sorter and "sorted", "error"]
     table = sheet(csv, [name for name in columns if isinstance(name, str)]) if csv else nullcontext()
     with table as add_row, open_on(ray, workers, bank, device, memory) as opened:
-        experts = bool(out) or kind not in _DRAWING
         for prediction in opened.stream(
             inputs, task=task, always=always, threshold=threshold, window=window, experts=experts
         ):
@@ -97,13 +96,13 @@ def predict(
 
 
 def _check_options(bank: str, kind: str, out: Path | None, sort: Path | None, link: bool) -> None:
-    if out and kind not in _DRAWING:
+    if out and kind not in DRAWING:
         raise DataError(f"--out is for restored pictures and forecasts, and {bank} makes neither. Leave it out.")
     if link and not sort:
         raise typer.BadParameter("it says how to sort, so give --sort DIR too.", param_hint="--link")
     if sort and kind == "forecast":
         raise DataError(f"--sort is for pictures, and {bank} answers clips. Use --csv to list each clip's task.")
-    if not out and not sort and kind in _DRAWING:
+    if not out and not sort and kind in DRAWING:
         say("No picture is saved without --out DIR.")
 
 

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 from expertgate.errors import DataError
+from expertgate.store.files import new_file
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -60,18 +61,6 @@ def numbered(stem: str, suffix: str) -> Iterator[str]:
 def shorten(name: str, most: int = _LONGEST_STEM) -> str:
     encoded = os.fsencode(name)
     return name if len(encoded) <= most else encoded[:most].decode(errors="ignore")
-
-
-@contextmanager
-def new_file(path: Path) -> Iterator[IO[bytes]]:
-    """Half a picture would pass for a whole one, so it is removed."""
-    stream = path.open("xb")
-    try:
-        with stream:
-            yield stream
-    except BaseException:
-        path.unlink()
-        raise
 
 
 @contextmanager

@@ -13,9 +13,10 @@ from functools import partial
 from pathlib import Path
 
 from expertgate.cli.folder_names import FolderNames
-from expertgate.cli.outputs import claim, new_file, numbered, shorten, writing
+from expertgate.cli.outputs import claim, numbered, shorten, writing
 from expertgate.errors import DataError
 from expertgate.results import Prediction
+from expertgate.store.files import new_file
 
 UNKNOWN = "unknown"
 _LONGEST_SUFFIX = 12

@@ -15,6 +15,7 @@ from expertgate.export.graph import Graph
 from expertgate.extras import require
 from expertgate.loaded import Loader, Snapshot
 from expertgate.store import Store
+from expertgate.store.files import new_file
 
 MOST_BYTES = 2 * 10**9  # Protocol Buffers, which ONNX files are, end at 2 GiB.
 OPSET = 20
@@ -30,13 +31,8 @@ def export_onnx(bank: str | os.PathLike[str], file: str | os.PathLike[str]) -> P
     model.metadata_props["classes"] = json.dumps([task.classes for task in snapshot.tasks])
     content = require("onnxscript", "onnx").ir.to_proto(model).SerializeToString()
     try:
-        stream = path.open("xb")
-        try:
-            with stream:
-                stream.write(content)
-        except BaseException:
-            path.unlink()  # Windows removes a file only once it is closed.
-            raise
+        with new_file(path) as stream:
+            stream.write(content)
     except OSError as error:
         raise BankError(f"cannot write {file}: {error.strerror}. Choose another name or folder.") from error
     return path

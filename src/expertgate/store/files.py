@@ -5,10 +5,11 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from io import BufferedReader
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
 T = TypeVar("T")
 
@@ -51,6 +52,18 @@ def write(file: Path, content: bytes) -> None:
         stream.flush()
         _sync(stream.fileno())
     _patiently(lambda: aside.replace(file))
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[IO[bytes]]:
+    """Half a file would pass for a whole one, so it is removed: once closed, or Windows would refuse."""
+    stream = path.open("xb")
+    try:
+        with stream:
+            yield stream
+    except BaseException:
+        path.unlink()
+        raise
 
 
 def remove(file: Path) -> None:

@@ -86,7 +86,7 @@ def test_export_does_not_take_a_writer_for_damage(tiny, strike, tmp_path):
             tiny.forget(task.name)
 
     strike(Store(tiny.path).read().task("shapes").expert, forget_all)
-    with pytest.raises(BankError, match=r"another writer changed|has no tasks"):
+    with pytest.raises(BankError, match="has no tasks"):
         export_onnx(tiny.path, tmp_path / "bank.onnx")
     assert not (tmp_path / "bank.onnx").exists()
 

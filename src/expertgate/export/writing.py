@@ -14,7 +14,7 @@ from expertgate.errors import BankError
 from expertgate.export.graph import Graph
 from expertgate.extras import require
 from expertgate.loaded import Loader, Snapshot
-from expertgate.store import Store
+from expertgate.store import Store, afresh
 from expertgate.store.files import new_file
 
 MOST_BYTES = 2 * 10**9  # Protocol Buffers, which ONNX files are, end at 2 GiB.
@@ -23,12 +23,8 @@ OPSET = 20
 
 def export_onnx(bank: str | os.PathLike[str], file: str | os.PathLike[str]) -> Path:
     """Write the bank in the folder `bank` to a new file. Raises `BankError` with the reason if it cannot be."""
-    snapshot = Loader(Store(bank), torch.device("cpu"), MOST_BYTES, torch.float32).snapshot()
-    path = Path(file).expanduser()
-    _check(snapshot, path)
-    model = _trace(snapshot)
-    model.metadata_props["tasks"] = json.dumps([task.name for task in snapshot.tasks])
-    model.metadata_props["classes"] = json.dumps([task.classes for task in snapshot.tasks])
+    loader, path = Loader(Store(bank), torch.device("cpu"), MOST_BYTES, torch.float32), Path(file).expanduser()
+    model = afresh(lambda: _model(loader.snapshot(), path))
     content = require("onnxscript", "onnx").ir.to_proto(model).SerializeToString()
     try:
         with new_file(path) as stream:
@@ -36,6 +32,14 @@ def export_onnx(bank: str | os.PathLike[str], file: str | os.PathLike[str]) -> P
     except OSError as error:
         raise BankError(f"cannot write {file}: {error.strerror}. Choose another name or folder.") from error
     return path
+
+
+def _model(bank: Snapshot, path: Path) -> Any:
+    _check(bank, path)
+    model = _trace(bank)
+    model.metadata_props["tasks"] = json.dumps([task.name for task in bank.tasks])
+    model.metadata_props["classes"] = json.dumps([task.classes for task in bank.tasks])
+    return model
 
 
 def _check(bank: Snapshot, path: Path) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import expertgate
-from expertgate.cli import ask, demo, export, manage, play, serve, teach
+from expertgate.cli import demo, evaluate, export, manage, play, predict, serve, teach
 from expertgate.cli.terminal import say, show
 from expertgate.errors import ExpertGateError
 
@@ -20,8 +20,8 @@ app = typer.Typer(
 for command in (
     demo.demo,
     teach.learn,
-    ask.predict,
-    ask.evaluate,
+    predict.predict,
+    evaluate.evaluate,
     manage.tasks,
     teach.related,
     manage.forget,

@@ -8,9 +8,10 @@ from typing import Annotated
 import typer
 
 from expertgate import drawings
-from expertgate.cli.ask import describe
+from expertgate.cli.options import Device, open_bank
+from expertgate.cli.predict import describe
 from expertgate.cli.teach import show_learned
-from expertgate.cli.terminal import Device, open_bank, show
+from expertgate.cli.terminal import show
 from expertgate.errors import DataError
 
 LEARNED = ("shapes", "digits", "fabrics")

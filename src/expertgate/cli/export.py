@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from expertgate.cli.terminal import BankPath, show
+from expertgate.cli.options import BankPath
+from expertgate.cli.terminal import show
 from expertgate.store import Store
 
 

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from expertgate.cli.terminal import BankPath, Json, Yes, count, percent, say, show, show_json, show_table
+from expertgate.cli.options import BankPath, Json, Yes
+from expertgate.cli.terminal import count, percent, say, show, show_json, show_table
 from expertgate.errors import BankError
 from expertgate.results import TaskInfo
 from expertgate.store import Store, checking, forgetting

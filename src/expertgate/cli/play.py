@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from expertgate.cli.terminal import BankPath, Device, Json, count, open_bank, show, show_json
+from expertgate.cli.options import BankPath, Device, Json, open_bank
+from expertgate.cli.terminal import count, show, show_json
 from expertgate.store import Store
 
 

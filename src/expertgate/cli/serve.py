@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from expertgate.cli.ask import Memory
-from expertgate.cli.terminal import BankPath, Device, say
+from expertgate.cli.options import BankPath, Device, Memory
+from expertgate.cli.terminal import say
 from expertgate.extras import require
 from expertgate.server.address import TOKEN_VARIABLE, listen, url
 from expertgate.store import MEMORY, Store

@@ -2,33 +2,15 @@
 
 import shlex
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from expertgate.cli.terminal import (
-    BankPath,
-    Device,
-    Json,
-    Yes,
-    count,
-    open_bank,
-    percent,
-    say,
-    say_skipped,
-    show,
-    show_json,
-    show_table,
-)
+from expertgate.cli.options import BankPath, Device, Json, Ray, Workers, Yes, open_bank, open_on
+from expertgate.cli.terminal import count, percent, say, say_skipped, show, show_json, show_table
 from expertgate.errors import BankError
 from expertgate.results import Learned, TaskInfo
-from expertgate.store import MEMORY, Store
-
-if TYPE_CHECKING:
-    from expertgate.bank import Bank
-    from expertgate.cluster import Cluster
+from expertgate.store import Store
 
 Data = Annotated[
     str,
@@ -36,30 +18,6 @@ Data = Annotated[
         metavar="DATA", help="Class folders, a CSV of path and label, input/ and target/, clips, or a game."
     ),
 ]
-Ray = Annotated[
-    str | None,
-    typer.Option(metavar="local|ADDRESS", help="Run on Ray, here or on a cluster. Paths may then be like s3://."),
-]
-Workers = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="With --ray, how many workers. By default, one a GPU or core.")
-]
-
-
-@contextmanager
-def open_on(
-    ray: str | None, workers: int | None, path: str, device: str | None, memory: int = MEMORY
-) -> Iterator["Bank | Cluster"]:
-    """The bank in this process or, with `ray`, on workers, whose device it then is."""
-    if ray is None:
-        if workers:
-            raise typer.BadParameter("it counts Ray's workers, so give --ray too.", param_hint="--workers")
-        with open_bank(path, device, memory=memory) as bank:
-            yield bank
-        return
-    from expertgate.cluster import Cluster
-
-    with open_bank(path, "cpu", memory=memory) as bank, Cluster(bank, ray, workers=workers, device=device) as cluster:
-        yield cluster
 
 
 def learn(

@@ -5,24 +5,14 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
 
 import msgspec
-import typer
 from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from expertgate import progress
 from expertgate.results import Skipped
-from expertgate.store import MEMORY
-
-if TYPE_CHECKING:
-    from expertgate.bank import Bank
-
-BankPath = Annotated[str, typer.Argument(metavar="BANK", help="The bank's folder.", show_default=False)]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
-Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps. By default, the best at hand.")]
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -60,15 +50,17 @@ def percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
 
 
+def full_name(task: str, label: str | None) -> str:
+    return task if label is None else f"{task} / {label}"
+
+
 def count(number: int, one: str, many: str | None = None) -> str:
     return f"{number} {one if number == 1 else many or one + 's'}"
 
 
 @contextmanager
-def open_bank(path: str, device: str | None, memory: int = MEMORY) -> Iterator["Bank"]:
-    """A bank that shows a progress bar on a terminal."""
-    from expertgate.bank import Bank
-
+def progress_bar() -> Iterator[progress.Progress]:
+    """It shows only on a terminal."""
     console = Console(stderr=True, soft_wrap=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     # Results may be lifted above the bar only when they are going to the same screen anyway.
@@ -84,7 +76,7 @@ def open_bank(path: str, device: str | None, memory: int = MEMORY) -> Iterator["
                 stages[stage] = bar.add_task(_plain(stage), total=total)
             bar.update(stages[stage], completed=done, total=total)
 
-        yield Bank(path, device=device, memory=memory, progress=report)
+        yield report
 
 
 def _plain(text: str) -> str:

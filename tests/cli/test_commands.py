@@ -121,6 +121,17 @@ def test_a_mistake_gets_one_line(cli, bank, monkeypatch, arguments):
     assert ended.stderr.startswith("error: ")
 
 
+def test_ctrl_c_during_the_first_imports_ends_quietly():
+    script = """
+import runpy, signal, sys
+sys.addaudithook(lambda event, given: event == "import" and given[0] == "typer" and signal.raise_signal(signal.SIGINT))
+signal.signal(signal.SIGINT, signal.default_int_handler)
+runpy.run_module("expertgate")
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (130, "")
+
+
 def test_a_label_is_shown_as_text(cli, bank, mixed):
     bank.learn("[red]views", [(picture, "\x1b[2Jx") for picture, _ in drawings.draw("landscapes", 10)])
     assert "[red]views / \\x1b[2Jx" in cli("predict", bank.path, mixed[-1]).stdout

@@ -81,7 +81,7 @@ def test_out_overwrites_neither_an_input_nor_another_output(cli, _restorers, tmp
         picture.save(tmp_path / "in" / name)
     before = files(tmp_path / "in")
 
-    ran = cli("predict", _restorers.path, tmp_path / "in", "--out", tmp_path / "in" / "sub", "--json", "--always")
+    ran = cli("predict", _restorers.path, tmp_path / "in", "--out", tmp_path / "in", "--json", "--always")
 
     lines = [json.loads(line) for line in ran.stdout.splitlines()]
     assert all(line.keys() == {"input", "task", "confidence", "tasks", "output"} for line in lines)

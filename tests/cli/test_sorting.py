@@ -139,3 +139,18 @@ def test_a_restorer_runs_only_if_its_output_is_wanted(cli, mixed, tmp_path, monk
     monkeypatch.delattr(answering, "_ask")
     assert cli(*arguments, "--sort", tmp_path / "sorted").returncode == 0
     assert (tmp_path / "sorted/same" / mixed[0].name).exists()
+
+
+def test_earlier_outputs_are_inputs_only_when_they_are_named(cli, mixed, tmp_path, monkeypatch):
+    Bank(tmp_path / "bank").learn("same", mixed[:12], mixed[:12], kind="restore", steps=1)
+    (tmp_path / "in").mkdir()
+    monkeypatch.chdir(tmp_path / "in")
+    Path("a.png").write_bytes(mixed[0].read_bytes())
+
+    def answered(given):
+        ran = cli("predict", tmp_path / "bank", given, "--out", "out", "--always", "--json")
+        return [Path(json.loads(line)["input"]) for line in ran.stdout.splitlines()]
+
+    assert answered(".") == answered(".") == [Path("a.png")]
+    assert answered("out") == [Path("out/a-2.png"), Path("out/a.png")]
+    assert answered("out/a.png") == [Path("out/a.png")]

@@ -23,9 +23,20 @@ class Outputs:
         self._folder = folder
         self._roots = [Path(given) for given in inputs if Path(given).is_dir()]
         self._written = set[Path]()
+        # By each input's own spelling: the output folder where a walk would come upon it, and what is named in it.
+        self._met, self._named = set[Path](), set[Path]()
+        for given in inputs if folder else ():
+            own, real = (Path(os.path.realpath(path)) for path in (str(folder), given))
+            if real.is_relative_to(own):
+                self._named.add(Path(given))
+            elif own.is_relative_to(real):
+                self._met.add(given / own.relative_to(real))
 
-    def wrote(self, source: str) -> bool:
-        """A folder that is being read may hold the output folder."""
+    def is_output(self, source: str) -> bool:
+        """A folder that is being read may hold the output folder. What is in that counts only if it was named."""
+        way = {Path(source), *Path(source).parents}
+        if way & self._met and not way & self._named:
+            return True
         return bool(self._written) and Path(source).resolve() in self._written
 
     def write(self, source: str, output: "Image | tuple[Image, ...]") -> str | None:

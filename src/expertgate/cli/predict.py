@@ -52,7 +52,7 @@ def predict(
         for prediction in opened.stream(
             inputs, task=task, always=always, threshold=threshold, window=window, experts=experts
         ):
-            if outputs.wrote(prediction.input) or (csv and prediction.error and _same(prediction.input, csv)):
+            if outputs.is_output(prediction.input) or (csv and prediction.error and _same(prediction.input, csv)):
                 continue
             failed |= prediction.error is not None
             unknown += prediction.task is None and prediction.error is None

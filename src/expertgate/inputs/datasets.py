@@ -1,8 +1,7 @@
-"""Data sets of torch and of Hugging Face, known by their methods so that neither need be imported."""
+"""Data sets and their rows, known by their methods so that torch need not be imported."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,99 +22,22 @@ def is_stream(value: object) -> bool:
     return any(base.__name__ == "IterableDataset" for base in type(value).__mro__)
 
 
-def is_hugging_face(value: object) -> bool:
-    return all(hasattr(value, name) for name in ("features", "with_format", "select_columns", "cast_column"))
-
-
-def has_splits(value: object) -> bool:
-    """Whether this is a DatasetDict or an IterableDatasetDict."""
-    return isinstance(value, Mapping) and bool(value) and all(map(is_hugging_face, value.values()))
-
-
-class Columns:
-    """A Hugging Face data set, without the format or transform that was set on it for some other model.
-
-    Its pictures come as their files' bytes or paths, so they are decoded as any other picture is, and only when asked.
-    """
-
-    def __init__(self, dataset: Any) -> None:
-        self._data, self._features = dataset.with_format(None), dataset.features
-        if self._features is None:  # A stream loses its features in `map`.
-            first: dict[str, Any] = next(rows_of(self._data), {})
-            self._features = dict.fromkeys(first)
-            pictures = [name for name, value in first.items() if isinstance(value, Image.Image)]
-        else:
-            pictures = self._typed("Image")
-        self._picture = picture_column(self._features, pictures)
-        self._image = type(self._features[self._picture]) if self._picture in self._typed("Image") else None
-        if self._image:
-            self._data = self._data.cast_column(self._picture, self._image(decode=False))
-        self._pictures = self._data.select_columns([self._picture])
-
-    def pictures(self) -> Iterator[Any]:
-        """A function for each row, which gives its picture."""
-        if is_stream(self._data):
-            return (partial(self._load, row) for row in rows_of(self._pictures))
-        return (partial(self._load_row, index) for index in range(len(self._pictures)))
-
-    def labelled_pictures(self) -> Iterator[tuple[Any, str | None]]:
-        if not is_stream(self._data):
-            return zip(self.pictures(), self.labels(), strict=True)
-        # A stream may come in another order each time, so a picture and its label are taken from the same row.
-        column = self._label_column()
-        rows = enumerate(rows_of(self._data.select_columns([self._picture, column])))
-        return ((partial(self._load, row), self._name(column, row[column], at)) for at, row in rows)
-
-    def labels(self) -> Iterator[str | None]:
-        """None for a row that has no label."""
-        column = self._label_column()
-        alone = self._data.select_columns([column])
-        values = (row[column] for row in rows_of(alone)) if is_stream(alone) else alone[:][column]
-        return (self._name(column, value, at) for at, value in enumerate(values))
-
-    def has_labels(self) -> bool:
-        return label_column(self._features, self._typed("ClassLabel"), needed=False) is not None and any(self.labels())
-
-    def _label_column(self) -> str:
-        return str(label_column(self._features, self._typed("ClassLabel")))
-
-    def _name(self, column: str, value: object, position: int) -> str | None:
-        names = getattr(self._features[column], "names", ())
-        # Among plain numbers, -1 may be a class like any other.
-        return None if value is None or (names and value == -1) else label_name(value, position, names)
-
-    def _typed(self, kind: str) -> list[str]:
-        return [name for name, feature in self._features.items() if type(feature).__name__ == kind]
-
-    def _load_row(self, index: int) -> Any:
-        return self._load(_example(self._pictures, index))
-
-    def _load(self, row: Mapping[str, Any]) -> Any:
-        value = row[self._picture]
-        if self._image and value and not value["bytes"] and "://" in (value["path"] or ""):
-            try:
-                return self._image().decode_example(value)  # Only the library can reach into an archive or a hub.
-            except Exception as error:
-                raise PictureError(_raised(error)) from error
-        return _as_picture(value)
-
-
 def rows_of(stream: Iterable[Any]) -> Iterator[Any]:
     try:
         yield from stream
     except Exception as error:  # A stream cannot go on after an error, so this is not one picture's fault.
-        raise DataError(f"{_raised(error)}. Mend or remove that example.") from error
+        raise DataError(f"{what_it_raised(error)}. Mend or remove that example.") from error
 
 
 def dataset_item(dataset: Any, index: int, name: str, label: str | None = None) -> Item:
-    return Item(name, lambda: example_picture(_example(dataset, index)), label)
+    return Item(name, lambda: example_picture(example_at(dataset, index)), label)
 
 
 def example_picture(example: Any) -> Any:
     """The picture in a (picture, label) pair or in a dict. Raises `PictureError`."""
     if isinstance(example, Mapping):
         try:
-            return _as_picture(example if _is_stored(example) else example[picture_key(example)])
+            return as_picture(example if _is_stored(example) else example[picture_key(example)])
         except DataError as error:
             raise PictureError(str(error)) from error
     return example[0] if isinstance(example, tuple | list) and example else example
@@ -137,7 +59,7 @@ def example_label(example: Any, index: int, names: Sequence[object] = ()) -> str
 
 def dataset_has_labels(dataset: Any) -> bool:
     with suppress(PictureError):
-        if isinstance(first := _example(dataset, 0), Mapping):
+        if isinstance(first := example_at(dataset, 0), Mapping):
             return label_column(first, (), needed=False) is not None
         return isinstance(first, tuple | list) and len(first) > 1
     return True
@@ -179,11 +101,11 @@ def _is_subset(dataset: object) -> bool:
 
 def _label(dataset: Any, index: int, names: Sequence[object]) -> str | None:
     with suppress(PictureError):
-        return example_label(_example(dataset, index), index, names)
+        return example_label(example_at(dataset, index), index, names)
     return None
 
 
-def _as_picture(value: Any) -> Any:
+def as_picture(value: Any) -> Any:
     if isinstance(value, Mapping) and _is_stored(value):
         value = value["bytes"] or value["path"]
     if value is None:
@@ -198,12 +120,12 @@ def _is_stored(value: Mapping[Any, Any]) -> bool:
     return value.keys() == {"bytes", "path"}
 
 
-def _example(dataset: Any, index: int) -> Any:
+def example_at(dataset: Any, index: int) -> Any:
     try:
         return dataset[index]
     except Exception as error:  # The data set decodes its own files, and may raise anything on a bad one.
-        raise PictureError(_raised(error)) from error
+        raise PictureError(what_it_raised(error)) from error
 
 
-def _raised(error: Exception) -> str:
+def what_it_raised(error: Exception) -> str:
     return f"the data set raised {type(error).__name__}: {' '.join(str(error).split())}"

@@ -13,17 +13,8 @@ from PIL import Image
 
 from expertgate.errors import DataError
 from expertgate.inputs.arrays import is_array, is_batch
-from expertgate.inputs.datasets import (
-    Columns,
-    dataset_item,
-    example_picture,
-    has_splits,
-    is_dataset,
-    is_hugging_face,
-    is_stream,
-    picture_key,
-    rows_of,
-)
+from expertgate.inputs.datasets import dataset_item, example_picture, is_dataset, is_stream, picture_key, rows_of
+from expertgate.inputs.hugging_face import Columns, has_splits, is_hugging_face
 from expertgate.inputs.items import Item, file_item
 from expertgate.inputs.walking import is_folder, walk_or_fail
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import Enum
 from typing import Any
 
@@ -35,6 +35,16 @@ def label_name(label: Any, position: int, names: Sequence[object] = ()) -> str:
     if isinstance(label, int) and 0 <= label < len(names):
         label = names[label]
     return class_name(str(label).strip())
+
+
+def label_names(labels: Iterable[object], expected: int) -> list[str]:
+    scalar = not isinstance(labels, Iterable) or getattr(labels, "ndim", 1) == 0
+    if scalar or isinstance(labels, str | bytes | Mapping | set):
+        raise DataError(f"labels is a single {type(labels).__name__}. Give a list with one label for each picture.")
+    names = [label_name(label, position) for position, label in enumerate(labels)]
+    if len(names) != expected:
+        raise DataError(f"there are {expected} pictures but {len(names)} labels. Give one label for each picture.")
+    return names
 
 
 def picture_column(columns: Collection[Any], pictures: Collection[Any]) -> Any:

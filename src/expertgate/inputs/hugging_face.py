@@ -1,0 +1,88 @@
+"""Hugging Face data sets, known by their methods so that the library need not be imported."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from PIL import Image
+
+from expertgate.errors import PictureError
+from expertgate.inputs.datasets import as_picture, example_at, is_stream, rows_of, what_it_raised
+from expertgate.inputs.labels import label_column, label_name, picture_column
+
+
+def is_hugging_face(value: object) -> bool:
+    return all(hasattr(value, name) for name in ("features", "with_format", "select_columns", "cast_column"))
+
+
+def has_splits(value: object) -> bool:
+    """Whether this is a DatasetDict or an IterableDatasetDict."""
+    return isinstance(value, Mapping) and bool(value) and all(map(is_hugging_face, value.values()))
+
+
+class Columns:
+    """A Hugging Face data set, without the format or transform that was set on it for some other model.
+
+    Its pictures come as their files' bytes or paths, so they are decoded as any other picture is, and only when asked.
+    """
+
+    def __init__(self, dataset: Any) -> None:
+        self._data, self._features = dataset.with_format(None), dataset.features
+        if self._features is None:  # A stream loses its features in `map`.
+            first: dict[str, Any] = next(rows_of(self._data), {})
+            self._features = dict.fromkeys(first)
+            pictures = [name for name, value in first.items() if isinstance(value, Image.Image)]
+        else:
+            pictures = self._typed("Image")
+        self._picture = picture_column(self._features, pictures)
+        self._image = type(self._features[self._picture]) if self._picture in self._typed("Image") else None
+        if self._image:
+            self._data = self._data.cast_column(self._picture, self._image(decode=False))
+        self._pictures = self._data.select_columns([self._picture])
+
+    def pictures(self) -> Iterator[Any]:
+        """A function for each row, which gives its picture."""
+        if is_stream(self._data):
+            return (partial(self._load, row) for row in rows_of(self._pictures))
+        return (partial(self._load_row, index) for index in range(len(self._pictures)))
+
+    def labelled_pictures(self) -> Iterator[tuple[Any, str | None]]:
+        if not is_stream(self._data):
+            return zip(self.pictures(), self.labels(), strict=True)
+        # A stream may come in another order each time, so a picture and its label are taken from the same row.
+        column = self._label_column()
+        rows = enumerate(rows_of(self._data.select_columns([self._picture, column])))
+        return ((partial(self._load, row), self._name(column, row[column], at)) for at, row in rows)
+
+    def labels(self) -> Iterator[str | None]:
+        """None for a row that has no label."""
+        column = self._label_column()
+        alone = self._data.select_columns([column])
+        values = (row[column] for row in rows_of(alone)) if is_stream(alone) else alone[:][column]
+        return (self._name(column, value, at) for at, value in enumerate(values))
+
+    def has_labels(self) -> bool:
+        return label_column(self._features, self._typed("ClassLabel"), needed=False) is not None and any(self.labels())
+
+    def _label_column(self) -> str:
+        return str(label_column(self._features, self._typed("ClassLabel")))
+
+    def _name(self, column: str, value: object, position: int) -> str | None:
+        names = getattr(self._features[column], "names", ())
+        # Among plain numbers, -1 may be a class like any other.
+        return None if value is None or (names and value == -1) else label_name(value, position, names)
+
+    def _typed(self, kind: str) -> list[str]:
+        return [name for name, feature in self._features.items() if type(feature).__name__ == kind]
+
+    def _load_row(self, index: int) -> Any:
+        return self._load(example_at(self._pictures, index))
+
+    def _load(self, row: Mapping[str, Any]) -> Any:
+        value = row[self._picture]
+        if self._image and value and not value["bytes"] and "://" in (value["path"] or ""):
+            try:
+                return self._image().decode_example(value)  # Only the library can reach into an archive or a hub.
+            except Exception as error:
+                raise PictureError(what_it_raised(error)) from error
+        return as_picture(value)

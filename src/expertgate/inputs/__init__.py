@@ -1,8 +1,9 @@
 """From whatever the user has (files, folders, tables, arrays, data sets) to upright RGB pictures with labels."""
 
-from expertgate.inputs.clips import FORECAST, GIVEN, Clips, find_clips, is_one_clip, live_windows, read_clips
+from expertgate.inputs.clips import FORECAST, GIVEN, Clips
 from expertgate.inputs.examples import has_labels, read_examples
 from expertgate.inputs.finding import count_inputs, find_inputs, is_single
+from expertgate.inputs.finding_clips import find_clips, is_one_clip, live_windows, read_clips
 from expertgate.inputs.items import Examples, Frames, Item
 from expertgate.inputs.pairs import has_pairs, name_some, read_pairs
 from expertgate.inputs.pictures import MAX_PIXELS, Picture, load_picture, squeeze

@@ -18,7 +18,7 @@ CLOSE = Lens(view=1, shrinkage=0.6)
 NOVELTY = Lens(view=1, shrinkage=0.3)
 CLEAR_LEAD = 4  # In summed log loss.
 ERROR_POWER = 0.75
-POOLED_RANK = 128
+POOLED_RANK, LEAST_POOLED_RANK, POOLED_ROWS = 128, 8, 6400
 MOST_WEIGHT = 1000
 
 
@@ -101,12 +101,15 @@ class PooledRouter:
 
 
 def pool(tasks: Sequence[Statistics]) -> Statistics:
-    """All the classes, and the sum of the scatters. No task counts as more than `MOST_WEIGHT` examples."""
-    factors, remainders = [], []
+    """All the classes, and the sum of the scatters. No task counts as more than `MOST_WEIGHT` examples.
+
+    The more tasks there are, the fewer directions each adds, which keeps a large bank quick to open.
+    """
+    factors, remainders, rank = [], [], max(LEAST_POOLED_RANK, min(POOLED_RANK, POOLED_ROWS // len(tasks)))
     for task in tasks:
         weight = min(1, MOST_WEIGHT / int(task.counts.sum()))
         factor = task.factor.float()
-        factors.append(weight**0.5 * factor[:POOLED_RANK])
-        remainders.append(weight * (task.remainder + factor[POOLED_RANK:].square().sum(0)))
+        factors.append(weight**0.5 * factor[:rank])
+        remainders.append(weight * (task.remainder + factor[rank:].square().sum(0)))
     counts, means = torch.cat([task.counts for task in tasks]), torch.cat([task.means for task in tasks])
     return Statistics(counts, means, torch.cat(factors), torch.stack(remainders).sum(0))

@@ -60,6 +60,16 @@ def test_predict_prints_an_object_a_line_in_order_and_fails_if_a_file_is_unreada
     assert cli("predict", "bank", "new/a.png").stdout == "new/a.png: unknown\n"
 
 
+def test_evaluate_expands_the_home_folder_and_names_untaught_classes(cli, bank, tmp_path, monkeypatch):
+    folder = drawings.save("shapes", tmp_path / "shapes", 1)
+    (folder / "star").rename(folder / "stars")
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(tmp_path))
+    ended = cli("evaluate", bank.path, "shapes=~/shapes", "--json")
+    assert lines(ended)[0]["pictures"] == 3
+    assert ended.stderr.startswith("'shapes' was never taught 'stars', so")
+
+
 def test_evaluate_takes_names_and_paths_that_hold_an_equals_sign(cli, bank, tmp_path):
     folder = drawings.save("landscapes", tmp_path / "x=y", 5)
     bank.learn("a=b", folder)

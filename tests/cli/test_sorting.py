@@ -11,9 +11,10 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from expertgate import Bank, answering, drawings
+from expertgate import Bank, DataError, answering, drawings
 from expertgate.cli.folder_names import FolderNames
-from expertgate.cli.sheet import cell
+from expertgate.cli.sheet import cell, sheet
+from expertgate.report.destination import try_folder
 
 AWKWARD = ["../x", "..", "CON", "nul.txt", "a/b", "a_b", "a\\b", ".hidden", "hidden", "dot.", "dot", "Cat", "cat"]
 AWKWARD += ["Unknown", "猫" * 200, "猫" * 199 + "犬", "é", "e\u0301", "C:", "\u0131", "i"]
@@ -154,3 +155,24 @@ def test_earlier_outputs_are_inputs_only_when_they_are_named(cli, mixed, tmp_pat
     assert answered(".") == answered(".") == [Path("a.png")]
     assert answered("out") == [Path("out/a-2.png"), Path("out/a.png")]
     assert answered("out/a.png") == [Path("out/a.png")]
+
+
+def test_a_folder_that_denies_access_is_tried_once(tmp_path, monkeypatch):
+    try_folder(tmp_path / "not/yet")
+    assert not list(tmp_path.iterdir())
+    tries = []
+
+    def deny(path, *_):
+        tries.append(path)
+        raise PermissionError
+
+    with monkeypatch.context() as patch, pytest.raises(PermissionError):
+        patch.setattr(os, "open", deny)
+        try_folder(tmp_path)
+    assert len(tries) == 1
+
+
+def test_a_csv_under_a_file_is_not_said_to_exist(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(DataError, match=r"Not a directory|No such file"), sheet(tmp_path / "file/a.csv", ["input"]):
+        pass

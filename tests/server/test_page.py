@@ -1,9 +1,10 @@
 import shutil
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from expertgate import drawings
+from expertgate import Bank, drawings
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 TASK, CLASS = "<script>alert(1)</script>", '<img src="x" onerror="alert(1)">'
@@ -127,6 +128,19 @@ def test_teaching_and_forgetting_names_that_hold_html(visit, pause, tmp_path, ni
         page.keyboard.press("Enter")
     expect(page.locator("#forgotten")).to_have_text(f"Forgot “{TASK}”.")
     expect(page.get_by_text("The bank has no tasks yet")).to_be_visible()
+
+
+def test_a_cascade_takes_only_tasks_that_were_named(visit, tmp_path):
+    stored, bank = Bank(Path(__file__).parents[1] / "stored/format-1-restore"), Bank(tmp_path / "new")
+    stored.copy("grayscale", to=bank.path)
+    page = visit(bank.path, learning=True)
+    page.get_by_label("Forget grayscale").click()
+    stored.copy("invert", to=bank.path)
+    page.get_by_role("button", name="Forget it").click()
+    expect(page.get_by_role("dialog")).to_contain_text("forgotten too: “invert”")
+    assert len(bank.tasks()) == 2
+    page.get_by_role("button", name="Forget it").click()
+    expect(page.locator("#forgotten")).to_have_text("Forgot “grayscale”, “invert”.")
 
 
 def test_restored_pictures_are_shown_before_and_after(visit, restorer, pairs):

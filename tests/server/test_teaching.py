@@ -1,4 +1,5 @@
 import re
+import socket
 import tempfile
 
 import pytest
@@ -93,7 +94,7 @@ def test_refusals_and_failures(serve, bank, photos, star, ended, monkeypatch):
     ):
         answer = client.post(f"/tasks?name=few{query}", **request)
         assert (answer.status_code, cause in answer.json()["error"]) == (400, True)
-    assert client.get("/learning").json() is None
+    assert (ended(client)["state"], ended(client)["error"]) == ("failed", answer.json()["error"])
     for name, cause in ("1.png", "few has no class folders"), ("a/1.png", "few has too few"), (".a", "few holds no"):
         client.post("/tasks?name=few", files=[("file", (name, picture))])
         assert ended(client)["error"].startswith(cause)
@@ -101,6 +102,17 @@ def test_refusals_and_failures(serve, bank, photos, star, ended, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(limits, limit, most)
             assert client.post("/tasks?name=views", files=parts(photos / "landscapes")).status_code == 413
+
+
+def test_an_abandoned_upload_ends_as_stopped(serve, tmp_path, until, ended):
+    client = serve(tmp_path / "new", learning=True)
+    with socket.create_connection((client.base_url.host, client.base_url.port)) as sender:
+        sender.sendall(
+            b"POST /tasks?name=half&kind=route HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n"
+            b"Content-Type: multipart/form-data; boundary=b\r\n\r\n"
+        )
+        assert until(lambda: client.get("/learning").json())["stage"] == "receiving"
+    assert (ended(client)["task"], ended(client)["state"]) == ("half", "stopped")
 
 
 @pytest.mark.parametrize("kind", ["route", "restore", "forecast"])

@@ -1,5 +1,6 @@
 """The command that scores a bank."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -32,6 +33,7 @@ def evaluate(
     with open_bank(bank, device, memory=memory) as opened:
         evaluation = write_report(opened, data, report) if report else opened.evaluate(data)
     say_skipped(evaluation.skipped)
+    _say_untaught(evaluation, manifest)
     if report:
         say(f"Wrote the report to {report}.")
     if as_json:
@@ -46,7 +48,17 @@ def _split(test: str, manifest: Manifest) -> tuple[str, str]:
     if not splits:
         raise DataError(f"{test!r} does not say which task it is for. Write TASK=DATA, such as birds=photos/birds.")
     task, path = next((split for split in reversed(splits) if manifest.find(split[0])), splits[0])
-    return manifest.task(task).name, path
+    # Shells expand "~" at the start of a word, but zsh does not after "=". `Path` would raise on an unknown user.
+    return manifest.task(task).name, os.path.expanduser(path)  # noqa: PTH111
+
+
+def _say_untaught(evaluation: Evaluation, manifest: Manifest) -> None:
+    """A class that is spelled another way in the test data would otherwise pass for one that is hard."""
+    for task in evaluation.tasks:
+        wrong = {one.label for one in evaluation.confusions if one.task == task and one.label is not None}
+        if untaught := sorted(wrong.difference(manifest.task(task).classes)):
+            names = ", ".join(map(repr, untaught[:MOST_CONFUSIONS])) + (", ..." if untaught[MOST_CONFUSIONS:] else "")
+            say(f"{task!r} was never taught {names}, so those pictures count as wrong. Check the classes' names.")
 
 
 def _show_evaluation(evaluation: Evaluation) -> None:

@@ -19,7 +19,8 @@ _MISREAD = re.compile(r"0\d+|\d{12,}|\d+[eE][+-]?\d+|\d+\.\d*0|\d{1,2}([-/:]\d{1
 def sheet(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Mapping[str, object]], None]]:
     """Make the file, and give a function that adds a row. A run that fails before its first row leaves no file."""
     with writing(path, "--csv"):
-        path.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):  # A file is in the folder's place, which opening says more clearly.
+            path.parent.mkdir(parents=True, exist_ok=True)
         try:
             # Excel takes a file for UTF-8 only if it starts with a byte-order mark.
             stream = path.open("x", encoding="utf-8-sig", errors="backslashreplace", newline="")

@@ -5,7 +5,6 @@ import hashlib
 import os
 import re
 import shutil
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from pathlib import Path
 from expertgate.cli.folder_names import FolderNames
 from expertgate.cli.outputs import claim, numbered, shorten, writing
 from expertgate.errors import DataError
+from expertgate.report.destination import try_folder
 from expertgate.results import Prediction
 from expertgate.store.files import new_file
 
@@ -31,7 +31,7 @@ class Sorter:
         self._tasks = FolderNames(classes, taken=UNKNOWN)
         self._labels = defaultdict(lambda: FolderNames(()), {task: FolderNames(own) for task, own in classes.items()})
         with writing(folder, "--sort"):
-            tempfile.TemporaryFile(dir=next(path for path in (folder, *folder.parents) if path.exists())).close()
+            try_folder(folder)
 
     def without_sorted(self, inputs: Sequence[str]) -> list[str]:
         """`inputs`, with any folder that holds the sorted one opened up to leave it out, so that it is never read."""

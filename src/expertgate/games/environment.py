@@ -48,7 +48,9 @@ class Game:
             fix = (
                 "Install its module, or put it on PYTHONPATH" if ":" in self.name else "Give an id such as ALE/Pong-v5"
             )
-            raise DataError(f"cannot start {self.name}: {cause} {fix}.") from error
+            # Gymnasium's own words say what to install.
+            advice = "" if isinstance(error, gymnasium.error.DependencyNotInstalled) else f" {fix}."
+            raise DataError(f"cannot start {self.name}: {cause}{advice}") from error
         if not isinstance(environment.action_space, gymnasium.spaces.Discrete):
             raise DataError(f"the actions of {self.name} are not discrete. Wrap it so that they are.")
         shape: Any = environment.observation_space.shape or ()

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +16,15 @@ def check_destination(file: str | os.PathLike[str]) -> None:
     with _writing(file) as path:
         if Path(file).exists() and not _is_replaceable(Path(file)):
             raise DataError(f"{os.fspath(file)} exists and is not an expertgate report. Choose another file name.")
-        tempfile.TemporaryFile(dir=next(folder for folder in path.parents if folder.exists())).close()
+        try_folder(path.parent)
+
+
+def try_folder(folder: Path) -> None:
+    """Raise `OSError` unless a file can be made in `folder`, or in the nearest one above it that exists."""
+    # Not `tempfile`: where Windows denies access, it tries two billion other names.
+    probe = next((path for path in (folder, *folder.parents) if path.exists()), folder) / f".{secrets.token_hex(8)}"
+    probe.touch(exist_ok=False)
+    probe.unlink()
 
 
 def save(html: str, file: str | os.PathLike[str]) -> None:

@@ -174,7 +174,7 @@ def _mistake(mistake: Mistake, views: tuple[str, ...]) -> Html:
 def _skipped(evaluation: Evaluation) -> Iterator[Html]:
     if skipped := evaluation.skipped:
         shown = f" These are the first {MOST_SKIPPED}." if skipped[MOST_SKIPPED:] else ""
-        yield _note(f"{len(skipped):,} could not be used, and count in no measure.{shown}")
+        yield _note(f"No measure counts the {len(skipped):,} that could not be used.{shown}")
         yield table(["input", "reason"], [(one.input, one.reason) for one in skipped[:MOST_SKIPPED]], text_columns=2)
 
 

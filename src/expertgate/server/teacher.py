@@ -33,6 +33,10 @@ class Teacher:
         self._stop.clear()
         self.latest = Learning(task=task, stage="receiving")
 
+    def abandon(self, task: str, error: str | None) -> None:
+        """The folder was refused or, with no `error`, its sender left. Whoever follows the progress must hear so."""
+        self.latest = Learning(task=task, state="failed" if error else "stopped", error=error)
+
     def start(self, task: str, staged: Staged, **options: Any) -> None:
         """`staged` is deleted afterwards."""
         self._thread = Thread(target=self._run, args=(task, staged, options), name="expertgate-learning")

@@ -67,8 +67,8 @@ def teaching(bank: Bank, teacher: Teacher, allowed: bool) -> APIRouter:
         teacher.expect(name)
         try:
             await _receive(request, between, staged)
-        except BaseException:
-            teacher.latest = earlier
+        except BaseException as error:
+            teacher.abandon(name, error.detail if isinstance(error, HTTPException) else None)
             staged.close()
             raise
         teacher.start(name, staged, kind=chosen, encoder=encoder, add=add, replace=replace, steps=steps)

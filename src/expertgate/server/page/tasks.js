@@ -46,6 +46,9 @@ function askToForget(name, others) {
   $("confirm-text").textContent = `${also}This cannot be undone.`;
   $("forget").onclick = async () => {
     $("confirm").close();
+    // A task that was learned while the question stood must not go without having been named.
+    const now = await call("GET", "tasks").then((tasks) => readers(name, tasks), () => others);
+    if (now.some((one) => !others.includes(one))) return askToForget(name, now);
     $("tasks-title").focus();
     $("forgotten").textContent = await call("DELETE", "tasks", { query: { name, cascade: others.length > 0 } }).then(
       ({ task, dependants, descendants }) =>

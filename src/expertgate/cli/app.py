@@ -63,5 +63,5 @@ def run() -> None:
         say(f"error: {error}")
         sys.exit(1)
     except MemoryError:
-        say("error: there is not enough memory. Close other programs, or give a lower --memory.")
+        say("error: there is not enough memory. Close other programs, or lower --memory if the command has it.")
         sys.exit(1)

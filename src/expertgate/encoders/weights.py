@@ -6,6 +6,7 @@ from typing import Any
 
 import huggingface_hub
 import msgspec
+from huggingface_hub.errors import RemoteEntryNotFoundError
 from safetensors import SafetensorError
 
 from expertgate.errors import EncoderError
@@ -108,6 +109,10 @@ def _fetch(model: str, revision: str | None) -> Path:
         raise EncoderError(f"{model} has no weights on the model hub. Use --encoder {model}=FILE.safetensors.")
     try:
         return Path(huggingface_hub.hf_hub_download(config.hf_hub_id, _FILE, revision=revision))
+    except RemoteEntryNotFoundError as error:
+        raise EncoderError(
+            f"{config.hf_hub_id} has no {_FILE}. Convert its weights, and use --encoder {model}=FILE."
+        ) from error
     except Exception as error:  # The hub's client lets through the errors of whichever HTTP library it uses.
         raise EncoderError(
             f"cannot download {config.hf_hub_id} from the model hub ({type(error).__name__}). "

@@ -1,14 +1,15 @@
 """Peak memory: against the number of pictures, and with twelve whole-network experts under a budget. POSIX only.
 
 Every figure is the peak resident size of a process of its own. The pictures are drawn, so no data is needed.
+--folders runs the first part alone.
 """
 
-import os
-import shutil
 import subprocess
 import sys
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import perf_counter
 
 from PIL import ImageOps
 
@@ -31,15 +32,15 @@ def peak(*arguments):
 
 
 def folders(folder):
-    few = drawings.save("shapes", folder / "2100", 700)
-    for copy in range(10):
-        for label in few.iterdir():
-            shutil.copytree(label, folder / "21000" / label.name / str(copy), copy_function=os.link)
-    for count in "2100", "21000":
-        bank, data = folder / f"bank-{count}", folder / count
-        learn = peak("-m", "expertgate", "learn", bank, "shapes", data, "--encoder", "light")
-        report(f"learn {count} pictures", f"{learn:.0f} MB")
-        report(f"predict {count} pictures", f"{peak('-m', 'expertgate', 'predict', bank, data):.0f} MB")
+    few = [(picture.resize((32, 32)), label) for picture, label in drawings.draw("landscapes", 50)]
+    for count in 10_000, 100_000:
+        bank, data = folder / f"bank-{count}", folder / str(count)
+        for number, (picture, label) in zip(range(count), cycle(few)):
+            (data / label).mkdir(parents=True, exist_ok=True)
+            picture.save(data / label / f"{number}.bmp")
+        for command in ("learn", bank, "views", data, "--encoder", "light@32"), ("predict", bank, data):
+            start, used = perf_counter(), peak("-m", "expertgate", *command)
+            report(f"{command[0]} {count:,} pictures", f"{used:.0f} MB", f"{perf_counter() - start:.0f} s")
 
 
 def experts(folder):
@@ -65,7 +66,7 @@ def experts(folder):
 
 def main():
     print(machine())
-    for part in experts, folders:
+    for part in [folders] if "--folders" in sys.argv else [experts, folders]:
         with TemporaryDirectory() as folder:
             part(Path(folder))
 

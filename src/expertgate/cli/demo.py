@@ -34,7 +34,7 @@ def demo(
         stack.enter_context(chdir(keep or stack.enter_context(TemporaryDirectory())))
         bank = stack.enter_context(open_bank("bank", device))
         for task in LEARNED:
-            drawings.save(task, Path("photos", task, "train"), per_class=20)
+            drawings.save(task, Path("photos", task, "train"), per_class=30)
             drawings.save(task, Path("photos", task, "test"), per_class=10, seed=1)
             show(f"$ expertgate learn bank {task} photos/{task}")
             show_learned(bank.learn(task, f"photos/{task}"))

@@ -20,8 +20,8 @@ class IntegerLinear:
         """x = least + step * levels, so x W' = step * levels W' + least * the sums of W's rows."""
         least = x.amin(dim=-1, keepdim=True)
         step = (x.amax(dim=-1, keepdim=True) - least).clamp_(min=1e-12) / 255
-        levels = torch.addcmul(0.5 - least / step, x, 1 / step).to(torch.uint8)
+        levels = x.mul(1 / step).add_(0.5 - least / step).to(torch.int32).to(torch.uint8)  # Two casts beat one.
         products: Tensor = torch.ops.onednn.qlinear_pointwise(
             levels, 1.0, 0, *self._weight, None, 1.0, 0, torch.float32, "none", [], ""
         )
-        return torch.addcmul(self._bias, products, step, out=products).addcmul_(least, self._sums)
+        return products.mul_(step).add_(self._bias).addcmul_(least, self._sums)

@@ -12,6 +12,7 @@ from safetensors.torch import save_file
 
 from expertgate import Bank, EncoderError, drawings
 from expertgate.batches import as_tensor
+from expertgate.devices import float_precision
 from expertgate.encoders import DEFAULT, open_encoder, resolve
 from expertgate.encoders.backbones import Blocks
 from expertgate.encoders.dinov2 import Dinov2
@@ -89,8 +90,9 @@ def test_a_model_that_cannot_be_downloaded_gets_one_line(tmp_path, photos):
 def test_dinov2_gives_timms_features_in_every_precision(tmp_path, model):
     choice = model if model == DEFAULT else f"{model}={random_weights(model, tmp_path / 'mine.safetensors')}"
     pixels = torch.stack([as_tensor(picture.resize((112, 112))) for picture, _ in drawings.draw("shapes", 1)])
-    precisions = {torch.float32: 1e-4, torch.bfloat16: 0.12}
+    precisions = {torch.float32: 1e-4}
     precisions |= {torch.int8: 0.25} if torch.backends.cpu.get_cpu_capability().startswith("AVX") else {}
+    precisions |= {torch.bfloat16: 0.12} if float_precision(torch.device("cpu")) == torch.bfloat16 else {}
     for precision, tolerance in precisions.items():
         encoder = open_encoder(f"{choice}@112", torch.device("cpu"), precision)
         wanted = torch.cat(layered(Blocks(encoder.network(num_classes=0))(encoder.normalise(pixels))), dim=1)

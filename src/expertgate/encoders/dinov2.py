@@ -86,16 +86,17 @@ class _Block:
     def __init__(self, weights: State, precision: torch.dtype) -> None:
         self._norms = [section(weights, name) for name in ("norm1", "norm2")]
         self._scales = weights["ls1.gamma"], weights["ls2.gamma"]
-        self._qkv, self._project, self._widen, self._narrow = (
-            _linear(section(weights, name), precision) for name in ("attn.qkv", "attn.proj", "mlp.fc1", "mlp.fc2")
+        self._qkv, self._project, self._narrow = (
+            _linear(section(weights, name), precision) for name in ("attn.qkv", "attn.proj", "mlp.fc2")
         )
+        self._widen = _linear(section(weights, "mlp.fc1"), precision, activated=True)
 
     def __call__(self, x: Tensor, wanted: int) -> Tensor:
         """From (pictures, tokens, channels) to the first `wanted` tokens."""
         q, k, v = self._qkv(self._normalise(x, 0)).unflatten(2, (3, -1, HEAD)).permute(2, 0, 3, 1, 4)
         attended = _attend(q[:, :, :wanted], k, v).transpose(1, 2).flatten(2)
         x = torch.addcmul(x[:, :wanted], self._scales[0], self._project(attended).float())
-        return torch.addcmul(x, self._scales[1], self._narrow(gelu(self._widen(self._normalise(x, 1)))).float())
+        return torch.addcmul(x, self._scales[1], self._narrow(self._widen(self._normalise(x, 1))).float())
 
     def _normalise(self, x: Tensor, number: int) -> Tensor:
         return layer_norm(x, x.shape[-1:], eps=1e-6, **self._norms[number])
@@ -107,8 +108,15 @@ def _attend(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     return scaled_dot_product_attention(q, k, v)
 
 
-def _linear(layer: State, precision: torch.dtype) -> Callable[[Tensor], Tensor]:
+def _linear(layer: State, precision: torch.dtype, activated: bool = False) -> Callable[[Tensor], Tensor]:
+    """If `activated`, a GELU follows."""
+    activate: Callable[[Tensor], Tensor] = gelu if activated else lambda x: x
     if precision == torch.int8:
-        return IntegerLinear(layer["weight"], layer["bias"])
+        multiply = IntegerLinear(layer["weight"], layer["bias"])
+        return lambda x: activate(multiply(x))
     weight, bias = layer["weight"].flatten(1).to(precision), layer["bias"].to(precision)
-    return lambda x: linear(x.to(precision), weight, bias)
+    if precision == torch.bfloat16:
+        # `linear` would lay the weights out for the processor again at every call.
+        packed, after = torch.ops.mkldnn._reorder_linear_weight(weight, 256), "gelu" if activated else "none"
+        return lambda x: torch.ops.mkldnn._linear_pointwise(x.to(precision), packed, bias, after, [], "none")
+    return lambda x: activate(linear(x.to(precision), weight, bias))

@@ -23,3 +23,9 @@ class MissingExtraError(ExpertGateError):
 
 class EncoderError(ExpertGateError):
     """The encoder or the device is not available."""
+
+
+def short_cause(error: Exception) -> str:
+    """A library's error, fit to stand inside one of ours."""
+    text = " ".join(str(error).split())[:160].rstrip(".")
+    return f"it lacks the tensor {text}" if isinstance(error, KeyError) else text or type(error).__name__

@@ -119,3 +119,29 @@ def test_partial_weights_and_those_of_another_dinov2_are_refused():
         kept = {name: tensor for name, tensor in weights.items() if name != dropped}
         with pytest.raises(EncoderError, match=message):
             Dinov2(kept, replace(spec, model=model), torch.device("cpu"), torch.float32)
+
+
+@pytest.mark.parametrize(
+    ("model", "change", "message"),
+    [
+        ("test_resnet", lambda weights: {}, "is missing"),
+        ("test_resnet", lambda weights: {k: v for k, v in weights.items() if k != "bn1.running_var"}, "running_var"),
+        ("vit_giant_patch14_224", lambda weights: {name: torch.zeros(1) for name in weights}, "numbers, and it has"),
+    ],
+    ids=["empty", "without statistics", "tiny file for a huge network"],
+)
+def test_a_file_that_timm_would_fill_out_is_refused(tmp_path, model, change, message):
+    with torch.device("meta"):
+        shapes = timm.create_model(model).state_dict()
+    save_file({name: torch.ones(one.shape) for name, one in change(shapes).items()}, tmp_path / "mine.safetensors")
+    with pytest.raises(EncoderError, match=message):
+        Bank(tmp_path / "bank").learn(
+            "views", drawings.draw("landscapes", 3), encoder=f"{model}={tmp_path}/mine.safetensors"
+        )
+
+
+@pytest.mark.parametrize("model", ["test_resnet", "test_efficientnet", "test_vit"])
+def test_a_network_that_was_tuned_to_other_classes_is_an_encoder(tmp_path, model):
+    save_file(timm.create_model(model, num_classes=7).state_dict(), file := tmp_path / "mine.safetensors")
+    learned = Bank(tmp_path / "bank").learn("views", drawings.draw("landscapes", 3), encoder=f"{model}={file}@64")
+    assert learned.task.examples == 6

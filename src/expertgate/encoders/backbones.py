@@ -1,5 +1,7 @@
 """timm networks, built from checked weights and read at three depths."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import timm
@@ -9,42 +11,62 @@ from torch import Tensor, nn
 
 from expertgate.encoders.depths import Depths, ends
 from expertgate.encoders.weights import NAME_IT
-from expertgate.errors import EncoderError
+from expertgate.errors import EncoderError, short_cause
 from expertgate.state import State
 from expertgate.store import EncoderSpec
 
 
 def build_network(spec: EncoderSpec, weights: State, *, exact: bool = False, **options: Any) -> Any:
     """The network with these weights, frozen. Unless they are `exact`, timm adapts them, and makes copies to do so."""
-    config: Any = timm.models.get_pretrained_cfg(spec.model)
-    if config is None:
-        raise EncoderError(f"timm {timm.__version__} has no model {spec.model!r}. Upgrade timm.")
-    if config.fixed_input_size:
-        options["img_size"] = spec.size
-    try:
+    with _explained(spec):
         if exact:
-            network = timm.create_model(spec.model, **options)
+            network = _create(spec, **options)
             network.load_state_dict(weights)
         else:
-            overlay = {"state_dict": dict(weights)}
-            network = timm.create_model(spec.model, pretrained=True, pretrained_cfg_overlay=overlay, **options)
-    except (RuntimeError, AssertionError, KeyError, ValueError) as error:
-        cause = str(error).partition("\n")[0][:120]
-        raise EncoderError(f"the weights do not make a {spec.model} at {spec.size} px ({cause}). {NAME_IT}") from error
+            network = _create(spec, pretrained=True, pretrained_cfg_overlay={"state_dict": dict(weights)}, **options)
     getattr(network, "pretrained_cfg", {}).pop("state_dict", None)  # timm would keep a second copy of the weights.
     return network.eval().requires_grad_(False)
 
 
 def build_backbone(spec: EncoderSpec, weights: State) -> nn.Module:
     """A module that takes normalised pictures to `Depths`."""
-    network = build_network(spec, weights, num_classes=0)
-    # Once it is asked to drop the head, timm lets any weight be missing, and leaves it random.
-    if missing := [name for name, _ in network.named_parameters() if name not in weights]:
-        raise EncoderError(f"the weights are not those of a {spec.model}: {missing[0]} is missing. {NAME_IT}")
-    if isinstance(network, VisionTransformer):
-        return Blocks(network)
+    with _explained(spec), torch.device("meta"):
+        outline = _create(spec, num_classes=0)
+    # The hub's files may keep their authors' names for tensors, which timm translates.
+    if spec.revision is None and (fault := _fault(outline.state_dict(), weights)):
+        raise EncoderError(f"the weights are not those of a {spec.model}: {fault}. {NAME_IT}")
+    if isinstance(outline, VisionTransformer):
+        return Blocks(build_network(spec, weights, num_classes=0))
     stages = (1, 2, 3) if spec.pooling == "light" else (-3, -2, -1)
     return Stages(build_network(spec, weights, features_only=True, out_indices=stages))
+
+
+def _create(spec: EncoderSpec, **options: Any) -> Any:
+    config = timm.models.get_pretrained_cfg(spec.model)
+    if config is None:
+        raise EncoderError(f"timm {timm.__version__} has no model {spec.model!r}. Upgrade timm.")
+    if config.fixed_input_size:
+        options["img_size"] = spec.size
+    return timm.create_model(spec.model, **options)
+
+
+def _fault(wanted: State, weights: State) -> str | None:
+    """timm would leave a missing tensor random, download its own for an empty file, and build any size to try them."""
+    if missing := [name for name in wanted if name not in weights and not name.endswith("num_batches_tracked")]:
+        return f"{missing[0]} is missing"
+    needed, given = (sum(tensor.numel() for tensor in state.values()) for state in (wanted, weights))
+    # Shapes need not match, since timm resizes the positions to the picture.
+    return f"they hold {given:,} numbers, and it has {needed:,}" if needed > 4 * given else None
+
+
+@contextmanager
+def _explained(spec: EncoderSpec) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, AssertionError, KeyError, ValueError) as error:
+        raise EncoderError(
+            f"the weights do not make a {spec.model} at {spec.size} px ({short_cause(error)}). {NAME_IT}"
+        ) from error
 
 
 class Blocks(nn.Module):

@@ -20,7 +20,6 @@ from expertgate.store import EncoderSpec
 
 PATCH = 14
 HEAD = 64
-_SIZES = {"small": (384, 12), "base": (768, 12), "large": (1024, 24)}  # Channels and blocks.
 
 
 def is_dinov2(model: str) -> bool:
@@ -42,7 +41,7 @@ class Dinov2:
         registers = weights.get("reg_token", own[:, :0])
         self._prefix = torch.cat([weights["cls_token"] + own.sum(dim=1), registers], dim=1)
         self._embed = _linear(section(weights, "patch_embed.proj"), torch.float32)
-        depth = sum(name.endswith("ls1.gamma") for name in weights)
+        _, depth = _size(spec.model)
         self._blocks = [_Block(section(weights, f"blocks.{number}"), precision) for number in range(depth)]
 
     def __call__(self, pictures: Tensor) -> Depths:
@@ -58,9 +57,14 @@ class Dinov2:
         return Depths(maps, x[:, 0], found[1])
 
 
+def _size(model: str) -> tuple[int, int]:
+    """Its channels and its blocks."""
+    return {"small": (384, 12), "base": (768, 12), "large": (1024, 24)}[model.split("_")[1]]
+
+
 def _fault(weights: State, model: str) -> str | None:
     """Other weights might run, but would give features that no network was trained to give."""
-    (width, depth), registers = _SIZES[model.split("_")[1]], "reg4" in model
+    (width, depth), registers = _size(model), "reg4" in model
     layers = {"norm1": (width,), "attn.qkv": (3 * width, width), "attn.proj": (width, width)}
     layers |= {"norm2": (width,), "mlp.fc1": (4 * width, width), "mlp.fc2": (width, 4 * width)}
     layers = {f"blocks.{number}.{name}": shape for number in range(depth) for name, shape in layers.items()}

@@ -14,7 +14,7 @@ from expertgate.encoders.details import details
 from expertgate.encoders.dinov2 import Dinov2, is_dinov2
 from expertgate.encoders.pooling import POOLINGS
 from expertgate.encoders.weights import read_weights, resolve, timm_config
-from expertgate.errors import EncoderError
+from expertgate.errors import EncoderError, short_cause
 from expertgate.state import State, section
 from expertgate.store import EncoderSpec
 
@@ -59,14 +59,17 @@ class Encoder:
             self.precision = precision or (float_precision(device) if isinstance(backbone, Blocks) else torch.float32)
             self._backbone = backbone.to(device, self.precision)
         self._mean, self._std = 255 * torch.tensor([spec.mean, spec.std], device=device)[..., None, None]
-        self._widths: list[int] = []
 
-    @property
+    @cached_property
+    def blank(self) -> Encoded:
+        """A black picture, which shows the shapes that gates and experts are given."""
+        return self.encode(torch.zeros(1, 6 if self.spec.close_up else 3, *[self.spec.size] * 2).byte(), trunk=True)
+
+    @cached_property
     def views(self) -> tuple[slice, ...]:
         """Three ways to look at the features: all of them, the deeper ones, and the deepest."""
-        if not self._widths:
-            self.encode(torch.zeros(1, 6, self.spec.size, self.spec.size, dtype=torch.uint8))
-        return tuple(slice(sum(self._widths[:group]), None) for group in range(3))
+        width = self.blank.features.shape[1]
+        return tuple(slice(width - sum(self._widths[group:]), None) for group in range(3))
 
     def network(self, state: State | None = None, **options: Any) -> Any:
         """A new float32 copy of the whole timm network: pretrained, or with the weights in `state`."""
@@ -104,7 +107,7 @@ class Encoder:
         except (RuntimeError, AssertionError) as error:
             raise EncoderError(
                 f"{self.spec.model} cannot run at {self.spec.size} px on {self.device} "
-                f"({str(error).partition(chr(10))[0][:120]}). Try another size, encoder or device."
+                f"({short_cause(error)}). Try another size, encoder or device."
             ) from error
         if not (torch.compiler.is_exporting() or features.isfinite().all()):
             raise EncoderError(f"{self.spec.model} gives features that are not numbers. Check its weights.")

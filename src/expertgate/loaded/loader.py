@@ -9,13 +9,13 @@ from threading import Lock
 import torch
 from torch import Tensor
 
-from expertgate.encoders import Encoded, Encoder, download
-from expertgate.errors import BankError, EncoderError
+from expertgate.encoders import Encoder, download
+from expertgate.errors import BankError, EncoderError, short_cause
 from expertgate.experts import Expert, expert_type
 from expertgate.gates import Gate, gate_type
 from expertgate.gaussians import Statistics
 from expertgate.loaded.snapshot import Snapshot
-from expertgate.loaded.vetting import PASSED_ON, blaming, check_answers, check_column, check_values, short_cause
+from expertgate.loaded.vetting import PASSED_ON, blaming, check_answers, check_column, check_values
 from expertgate.state import State, unpack
 from expertgate.store import EncoderSpec, Manifest, Part, Setup, Store, TaskRecord
 from expertgate.store.layout import misfit
@@ -33,7 +33,6 @@ class Loader:
         self.precision = precision
         self._lock = Lock()
         self._encoder: Encoder | None = None
-        self._blanks: dict[tuple[EncoderSpec, bool], Encoded] = {}
         self._experts: OrderedDict[TaskRecord, tuple[Expert, int]] = OrderedDict()
         self._gates: dict[TaskRecord, Gate] = {}
         self._staged: dict[Part, bytes] = {}
@@ -85,7 +84,7 @@ class Loader:
         if part is None:
             return {}
         content = self._load(part, f"the task {task.name!r}")
-        suited = (setup.gate, self._blank(setup).features.shape[1]) if setup else (None, None)
+        suited = (setup.gate, self.encoder(setup).blank.features.shape[1]) if setup else (None, None)
         with blaming(self.store, task, part):
             if cause := misfit(content, part, task, *suited):
                 raise ValueError(cause)
@@ -147,7 +146,7 @@ class Loader:
                 raise ValueError(f"a {task.expert_type!r} expert is of no use in a {setup.kind} bank")
             expert = make({**state, **reads}, statistics, self.encoder(setup))
             if setup.kind == "classify":
-                check_answers(expert, self._blank(setup, "trunk" in make.needs), task)
+                check_answers(expert, self.encoder(setup).blank, task)
         return expert
 
     def _column(self, task: TaskRecord) -> State:
@@ -172,12 +171,6 @@ class Loader:
 
     def _load(self, part: Part, owner: str) -> bytes:
         return self._staged.get(part) or self.store.load(part, owner)
-
-    def _blank(self, setup: Setup, trunk: bool = False) -> Encoded:
-        if (key := (setup.encoder, trunk)) not in self._blanks:
-            pixels = torch.zeros(1, 6 if setup.encoder.close_up else 3, *[setup.encoder.size] * 2, dtype=torch.uint8)
-            self._blanks[key] = self.encoder(setup).encode(pixels, trunk=trunk)
-        return self._blanks[key]
 
 
 def _footprint(bank: Manifest, task: TaskRecord) -> int:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import torch
 
 from expertgate.encoders import Encoded
-from expertgate.errors import BankError, ExpertGateError
+from expertgate.errors import BankError, ExpertGateError, short_cause
 from expertgate.experts import Expert
 from expertgate.state import State
 from expertgate.store import Part, Store, TaskRecord
@@ -29,11 +29,6 @@ def blaming(store: Store, task: TaskRecord, part: Part) -> Iterator[None]:
         if part not in latest.parts:
             raise BankError(f"the task {task.name!r} cannot be loaded ({short_cause(error)}). Try again.") from error
         raise BankError(damage(latest, part, str(store.file(part)), unusable(short_cause(error))).message) from error
-
-
-def short_cause(error: Exception) -> str:
-    text = " ".join(str(error).split())[:160].rstrip(".")
-    return f"it lacks the tensor {text}" if isinstance(error, KeyError) else text or type(error).__name__
 
 
 def check_values(state: State, classes: int, own: bool) -> None:

@@ -1,4 +1,5 @@
 import io
+import itertools
 import os
 import struct
 import subprocess
@@ -47,19 +48,22 @@ def png(width, height, depth, colour_type, scanlines):
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
-def deep_rgb_png(samples):
-    height, width, _ = samples.shape
-    return png(width, height, 16, 2, b"".join(b"\0" + row.astype(">u2").tobytes() for row in samples))
+def deep_png(samples):
+    height, width, channels = samples.shape
+    return png(
+        width, height, 16, 2 if channels == 3 else 6, b"".join(b"\0" + row.astype(">u2").tobytes() for row in samples)
+    )
 
 
-def deep_rgb_tiff(samples, order, compressed):
-    height, width, _ = samples.shape
+def deep_tiff(samples, order, compressed, more_tags=()):
+    height, width, channels = samples.shape
     pixels = samples.astype(f"{order}u2").tobytes()
     pixels = zlib.compress(pixels) if compressed else pixels
-    tags = {256: width, 257: height, 258: 16, 259: 8 if compressed else 1, 262: 2, 273: 122, 277: 3, 278: height}
-    tags[279] = len(pixels)
+    tags = {256: width, 257: height, 258: 16, 259: 8 if compressed else 1, 262: 2, 273: 0, 277: channels}
+    tags |= {278: height, 279: len(pixels), **dict(more_tags)}
+    tags[273] = 14 + 12 * len(tags)
     head = (b"II" if order == "<" else b"MM") + struct.pack(f"{order}HIH", 42, 8, len(tags))
-    entries = b"".join(struct.pack(f"{order}HHII", tag, 4, 1, value) for tag, value in tags.items())
+    entries = b"".join(struct.pack(f"{order}HHII", tag, 4, 1, value) for tag, value in sorted(tags.items()))
     return head + entries + bytes(4) + pixels
 
 
@@ -77,6 +81,32 @@ def test_unusual_jpegs(options):
 
 def test_malformed_exif_does_not_spoil_good_pixels():
     assert distance(load_picture(encode(draw(), "PNG", exif=b"nonsense, at length")), draw()) == 0
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_any_damage_to_exif_leaves_a_picture_that_is_turned_at_most_once():
+    exif = Image.Exif()
+    exif.update({0x010F: "Maker", 0x0112: 6, 0x011A: 72.0})
+    whole = exif.tobytes()
+    for at, byte in itertools.product(range(6, len(whole)), (0, 1, 7)):
+        picture = load_picture(encode(draw(12, 8), "PNG", exif=whole[:at] + bytes([byte]) + whole[at + 1 :]))
+        assert load_picture(picture).size == picture.size
+
+
+def test_a_colour_profile_does_not_outlive_the_colours_it_described():
+    picture = load_picture(encode(draw().convert("CMYK"), "JPEG", icc_profile=b"for four inks"))
+    assert "icc_profile" not in Image.open(io.BytesIO(encode(picture, "PNG"))).info
+
+
+@pytest.mark.parametrize("format", ["MPO", "GIF", "PNG", "WEBP", "TIFF", "AVIF", "HEIF"])
+def test_the_first_of_several_frames_is_used(format):
+    file = encode(draw(), format, save_all=True, append_images=[Image.new("RGB", (96, 64))])
+    assert distance(load_picture(file), draw()) < 5
+
+
+def test_a_heic_file_may_name_its_main_picture():
+    file = encode(Image.new("RGB", (96, 64)), "HEIF", save_all=True, append_images=[draw()], primary_index=1)
+    assert distance(load_picture(file), draw()) < 5
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF"])
@@ -116,7 +146,35 @@ def test_deep_grey(bits, format, dtype):
 @pytest.mark.parametrize("tiff", [None, ("<", False), (">", False), ("<", True), (">", True)])
 def test_deep_colour(bits, tiff):
     samples = (np.asarray(draw()) / 255 * (2**bits - 1)).round()
-    assert distance(load_picture(deep_rgb_tiff(samples, *tiff) if tiff else deep_rgb_png(samples)), draw()) == 0
+    assert distance(load_picture(deep_tiff(samples, *tiff) if tiff else deep_png(samples)), draw()) == 0
+
+
+@pytest.mark.parametrize("bits", [12, 16])
+@pytest.mark.parametrize("tiff", [None, ("<", False), (">", True)])
+def test_deep_colour_with_transparency(bits, tiff):
+    samples = np.dstack([(np.asarray(draw()) / 255 * (2**bits - 1)).round(), np.full((64, 96), 65535)])
+    samples[:8, :8, 3] = 0
+    expected = draw()
+    expected.paste("white", (0, 0, 8, 8))
+    assert distance(load_picture(deep_tiff(samples, *tiff, {338: 2}) if tiff else deep_png(samples)), expected) == 0
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_deep_colour_with_an_infrared_band_and_a_rotation(compressed):
+    samples = np.dstack([(np.asarray(draw()) / 255 * 4095).round(), np.full((64, 96), 30_000)])
+    assert distance(load_picture(deep_tiff(np.rot90(samples), "<", compressed, {274: 6, 338: 0})), draw()) == 0
+
+
+@pytest.mark.parametrize("bits", [12, 16])
+def test_a_deep_tiff_whose_zero_is_white(bits):
+    grey = draw().convert("L")
+    file = deep_tiff(((255 - np.asarray(grey)[..., None]) / 255 * (2**bits - 1)).round(), "<", False, {262: 0})
+    assert distance(load_picture(file), grey) == distance(load_picture(Image.open(io.BytesIO(file))), grey) == 0
+
+
+def test_a_tiff_of_many_bands_is_not_called_cut_off_alone():
+    with pytest.raises(PictureError, match="a sort that cannot be read"):
+        load_picture(deep_tiff(np.zeros((4, 4, 6)), "<", False, {262: 1}))
 
 
 def test_a_dark_picture_widened_to_16_bits_stays_dark():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import stat
 import struct
 import sys
@@ -16,7 +17,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeAlias, Union
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
-from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from expertgate.errors import PictureError
 from expertgate.inputs.arrays import array_to_image, is_array
@@ -62,20 +63,24 @@ def load_picture(picture: Picture, size: int | None = None) -> Image.Image:
     Raises `PictureError`, whose message leaves it to the caller to name the picture.
     """
     try:
-        image = _to_rgb(_read(picture, size))
+        image = _read(picture, size)
     except (PictureError, MemoryError):
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise PictureError(_TOO_LARGE) from error
     except UnidentifiedImageError as error:
         raise PictureError(
-            "not a picture, or cut off before its pixels. Use JPEG, PNG, WebP, TIFF, BMP, GIF, HEIC or AVIF."
+            "not a picture, a sort that cannot be read, or cut off before its pixels. "
+            "Use a grey or RGB JPEG, PNG, WebP, TIFF, BMP, GIF, HEIC or AVIF."
         ) from error
     except Exception as error:  # Decoders raise nearly every built-in type on a damaged file.
         raise PictureError("the picture is cut off or damaged. Copy or export it again.") from error
     if 0 in image.size:
         raise PictureError("the picture has no pixels.")
-    return image.copy() if size is None else squeeze(image, size)
+    image = image.copy() if size is None else squeeze(image, size)
+    # An orientation or a colour profile that came with the file no longer describes these pixels.
+    image.info = {}
+    return image
 
 
 def squeeze(image: Image.Image, size: int) -> Image.Image:
@@ -109,9 +114,10 @@ def _read(picture: object, size: int | None) -> Image.Image:
         return _decode(io.BytesIO(picture), size)
     if isinstance(picture, Image.Image):
         with _CALLERS_IMAGES:
-            return _turn_upright(_copy(picture))
+            image = _copy(picture)
+        return _to_rgb(_turn_upright(image), _zero_is_white(picture))
     if is_array(picture):
-        return array_to_image(picture)
+        return _to_rgb(array_to_image(picture))
     raise PictureError(
         f"{type(picture).__name__} is not a picture. Give a path, a file's bytes, a PIL image, an array or a tensor."
     )
@@ -153,26 +159,24 @@ def _decode(file: IO[bytes], size: int | None) -> Image.Image:
     # For HEIC, `draft` would swap the picture for its embedded thumbnail.
     if size is not None and image.format in ("JPEG", "MPO"):
         image.draft(None, (round(size * _DRAFT_MARGIN),) * 2)
-    deep_colour = image.format in ("PNG", "TIFF") and _raw_mode(image.tile[0]).startswith("RGB;16")
+    raw_mode = _raw_mode(image.tile[0]) if image.format in ("PNG", "TIFF") else ""
     _turn_upright(image)
-    if deep_colour and np.asarray(image).max() < 2**6:
-        return Image.fromarray(to_eight_bits(np.asarray(image, np.uint16) << 8 | _low_bytes(file)))
-    return image
+    # Pillow keeps only the high byte of 16-bit colour, which is next to black for 10 to 14 bits of data.
+    if re.fullmatch("RGB[AX]?;16[BLN]", raw_mode) and (pixels := np.array(image))[..., :3].max() < 2**6:
+        pixels[..., :3] = to_eight_bits(pixels[..., :3].astype(np.uint16) << 8 | _low_bytes(file, raw_mode)[..., :3])
+        image = Image.fromarray(pixels)
+    return _to_rgb(image, _zero_is_white(image))
 
 
 def _raw_mode(tile: ImageFile._Tile) -> str:
     return str(tile.args[0] if isinstance(tile.args, tuple) else tile.args)
 
 
-def _low_bytes(file: IO[bytes]) -> NDArray[np.uint8]:
-    """The low byte of each sample of a 16-bit RGB file.
-
-    Pillow keeps only the high byte, which is next to black for 10 to 14 bits of data. Told the opposite byte order, it
-    keeps the other one.
-    """
+def _low_bytes(file: IO[bytes], raw_mode: str) -> NDArray[np.uint8]:
+    """Told the opposite byte order, Pillow keeps the other byte of each sample."""
     image = Image.open(file, formats=_FORMATS)
-    little_endian = _raw_mode(image.tile[0]).endswith(("L", "N") if sys.byteorder == "little" else "L")
-    swapped = "RGB;16B" if little_endian else "RGB;16L"
+    little_endian = raw_mode.endswith(("L", "N") if sys.byteorder == "little" else "L")
+    swapped = raw_mode[:-1] + ("B" if little_endian else "L")
     image.tile = [
         tile._replace(args=(swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped)
         for tile in image.tile
@@ -182,17 +186,22 @@ def _low_bytes(file: IO[bytes]) -> NDArray[np.uint8]:
 
 def _turn_upright(image: Image.Image) -> Image.Image:
     image.load()
-    # Malformed EXIF is common, and no reason to refuse good pixels.
-    with suppress(SyntaxError, TypeError, ValueError, struct.error):
+    # Malformed EXIF is common, raises nearly every built-in type, and is no reason to refuse good pixels.
+    with suppress(ArithmeticError, AttributeError, LookupError, SyntaxError, TypeError, ValueError, struct.error):
         ImageOps.exif_transpose(image, in_place=True)
     return image
 
 
-def _to_rgb(image: Image.Image) -> Image.Image:
+def _zero_is_white(image: Image.Image) -> bool:
+    """As in some X-rays. Pillow inverts such a TIFF only up to eight bits."""
+    return getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation) == 0
+
+
+def _to_rgb(image: Image.Image, zero_is_white: bool = False) -> Image.Image:
     # `convert` would clip these modes at 255 instead of scaling them.
     if image.mode.startswith(("I", "F")):
         samples = np.asarray(image)
-        grey = to_eight_bits(samples)
+        grey = 255 - to_eight_bits(samples) if zero_is_white else to_eight_bits(samples)
         if "transparency" in image.info:
             grey[samples == image.info["transparency"]] = 255
         return Image.fromarray(grey).convert("RGB")

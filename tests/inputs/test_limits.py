@@ -16,7 +16,8 @@ from expertgate.inputs import find_clips, read_examples
 CAPPED = """
 import resource, sys
 from expertgate import DataError
-from expertgate.inputs import load_picture, read_examples
+from expertgate.inputs import configure_pillow, load_picture, read_examples
+configure_pillow()
 used = resource.getpagesize() * int(open("/proc/self/statm").read().split()[0])
 resource.setrlimit(resource.RLIMIT_AS, (used + 100 * 10**6,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))

@@ -244,7 +244,6 @@ def test_a_closed_image_is_explained(tmp_path):
     ],
     ids=["empty", "html", "eps", "large", "huge"],
 )
-@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_a_bad_file_gives_the_cause_and_not_its_name(tmp_path, content, cause):
     (tmp_path / "bad.jpg").write_bytes(content)
     with pytest.raises(PictureError, match=cause) as caught:
@@ -291,7 +290,8 @@ def test_200_megapixels_pass_more_are_refused_and_nothing_is_printed_or_needs_to
     script = """
 import contextlib, sys
 from expertgate.errors import PictureError
-from expertgate.inputs import load_picture
+from expertgate.inputs import configure_pillow, load_picture
+configure_pillow()
 assert load_picture("phone", 32).size == (32, 32)
 with contextlib.suppress(PictureError):
     load_picture("larger")
@@ -299,6 +299,27 @@ assert "torch" not in sys.modules
 """
     result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+
+
+def test_importing_leaves_the_programs_settings_alone():
+    script = """
+import warnings, numpy
+from PIL import Image, ImageFile
+settings = lambda: (Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES, list(warnings.filters))
+before = settings()
+from expertgate.inputs import load_picture
+load_picture(Image.new("L", (4, 4)))
+assert settings() == before
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(("format", "limit"), [("JPEG", 1000), ("AVIF", 10_000)])
+def test_the_programs_own_pixel_limit_is_kept_and_named(monkeypatch, format, limit):
+    file = encode(draw(), format)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", limit)
+    with pytest.raises(PictureError, match=r"Pillow's limit.*configure_pillow"):
+        load_picture(file)
 
 
 @pytest.mark.filterwarnings("ignore")

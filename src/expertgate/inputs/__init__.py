@@ -6,7 +6,7 @@ from expertgate.inputs.finding import count_inputs, find_inputs, is_single
 from expertgate.inputs.finding_clips import find_clips, is_one_clip, live_windows, read_clips
 from expertgate.inputs.items import Examples, Frames, Item
 from expertgate.inputs.pairs import has_pairs, name_some, read_pairs
-from expertgate.inputs.pictures import MAX_PIXELS, Picture, load_picture, squeeze
+from expertgate.inputs.pictures import MAX_PIXELS, Picture, configure_pillow, load_picture, squeeze
 
 __all__ = [
     "FORECAST",
@@ -17,6 +17,7 @@ __all__ = [
     "Frames",
     "Item",
     "Picture",
+    "configure_pillow",
     "count_inputs",
     "find_clips",
     "find_inputs",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 import os
 import re
 import stat
@@ -49,12 +50,14 @@ _CALLERS_IMAGES = threading.Lock()
 
 pillow_heif.register_heif_opener()
 
-# Pillow's own limit refuses 200 megapixels. It has no setting per call, and `catch_warnings` is not thread-safe, so
-# both are set for the process. The filters go last, which lets the application's own filters win.
-if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning, append=True)
-warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg)ImagePlugin", append=True)
+
+def configure_pillow() -> None:
+    """Let Pillow decode up to `MAX_PIXELS`, and stop its warnings about metadata.
+
+    Pillow has these settings only for the whole process, so this is for a program to call, never for the library.
+    """
+    Image.MAX_IMAGE_PIXELS = 2 * MAX_PIXELS  # The AVIF decoder stops at half of it.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 def load_picture(picture: Picture, size: int | None = None) -> Image.Image:
@@ -67,7 +70,7 @@ def load_picture(picture: Picture, size: int | None = None) -> Image.Image:
     except (PictureError, MemoryError):
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        raise PictureError(_TOO_LARGE) from error
+        raise _past_pillows_limit() from error
     except UnidentifiedImageError as error:
         raise PictureError(
             "not a picture, a sort that cannot be read, or cut off before its pixels. "
@@ -90,6 +93,15 @@ def squeeze(image: Image.Image, size: int) -> Image.Image:
 def check_pixels(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         raise PictureError(_TOO_LARGE)
+
+
+def _past_pillows_limit() -> PictureError:
+    if (Image.MAX_IMAGE_PIXELS or 0) >= 2 * MAX_PIXELS:
+        return PictureError(_TOO_LARGE)
+    return PictureError(
+        "the picture is past Pillow's limit on pixels. Scale it down, or call expertgate.inputs.configure_pillow() "
+        f"to allow {MAX_PIXELS // 10**6} megapixels."
+    )
 
 
 def is_picture_file(content: bytes) -> bool:
@@ -156,6 +168,9 @@ def _decode(file: IO[bytes], size: int | None) -> Image.Image:
         )
     image = Image.open(file, formats=_FORMATS)
     check_pixels(*image.size)
+    # Past this, the AVIF decoder fails as it does on a damaged file.
+    if image.format == "AVIF" and 2 * image.width * image.height > (Image.MAX_IMAGE_PIXELS or math.inf):
+        raise _past_pillows_limit()
     # For HEIC, `draft` would swap the picture for its embedded thumbnail.
     if size is not None and image.format in ("JPEG", "MPO"):
         image.draft(None, (round(size * _DRAFT_MARGIN),) * 2)

@@ -143,3 +143,8 @@ def test_no_list_of_files_is_kept(make):
     tracemalloc.stop()
     assert len(examples) == 2000
     assert held < 150_000
+
+
+def test_what_a_drive_or_a_nas_keeps_for_itself_is_no_class_or_example(make):
+    make("d/cat/1.jpg", "d/cat/@eaDir/1.jpg/thumb.jpg", "d/$RECYCLE.BIN/2.jpg", "d/System Volume Information/")
+    assert [item.label for item in read_examples("d", labelled=True, split="train")] == ["cat"]

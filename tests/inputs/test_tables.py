@@ -53,6 +53,14 @@ def test_paths_may_be_absolute_bare_or_accented_another_way(read):
     assert [item.load().size for item in examples] == [(6, 5)] * 3
 
 
+def test_a_windows_path_under_a_hidden_folder_is_not_dropped_as_clutter(read):
+    assert read("img/1.jpg,cat\nC:\\Users\\me\\.cache\\2.jpg,dog\n").classes == ("cat", "dog")
+
+
+def test_whole_numbers_are_the_same_classes_when_saved_with_a_point(read):
+    assert read("img/1.jpg;0.0\nimg/2.jpg;12,0\nimg/bare;1.000\n").classes == ("0", "1.000", "12")
+
+
 def test_letters_keep_their_case(read):
     assert read("img/1.jpg,a\nimg/2.jpg,A\n").classes == ("A", "a")
 
@@ -92,6 +100,7 @@ def test_a_bad_row_fails_alone_and_makes_no_class(read, row, reason):
         ("path,label\nimg/1.jpg,cat, tabby\n", "line 2: more cells"),
         ('path,label\nimg/1.jpg,"cat\nimg/2.jpg,dog\n', "line 2: a quotation mark"),
         ("path,label\nimg/1.jpg,caf\u00e9\n".encode("cp1252"), "line 2.*CSV UTF-8"),
+        ("img/1.jpg,cat\nimg/2.jpg,d\0g\n", "line 2.*NUL"),
         ("img/1.jpg,cat\n".encode("utf-16"), "CSV UTF-8"),
         ("img/1.jpg,cat\n".encode("utf-16-le"), "CSV UTF-8"),
     ],

@@ -87,3 +87,19 @@ def test_only_the_end_of_a_long_video_is_decoded(tmp_path, monkeypatch, suffix, 
     monkeypatch.setattr(video, "check_pixels", lambda *size: decoded.append(size))
     (clip,) = find_clips(write(tmp_path / f"clip.{suffix}", 29, rate=2, start=start, sound=sound))
     assert (numbers(clip.last()), len(decoded) < 15) == ([26, 27, 28], True)
+
+
+@pytest.mark.parametrize(("colorspace", "color_range"), [("ITU601", "JPEG"), ("ITU709", "MPEG"), ("BT2020", "JPEG")])
+@pytest.mark.parametrize("pixel_format", ["yuv420p", "yuv420p10le"])
+def test_colours_follow_the_videos_matrix_and_range(tmp_path, colorspace, color_range, pixel_format):
+    red = av.VideoFrame.from_ndarray(np.full((32, 48, 3), (200, 40, 30), np.uint8), "rgb24")
+    red = red.reformat(format=pixel_format, dst_colorspace=colorspace, dst_color_range=color_range)
+    with av.open(tmp_path / "red.mp4", "w") as file:
+        stream = file.add_stream("libx264", 10, width=48, height=32, pix_fmt=pixel_format)
+        stream.codec_context.colorspace, stream.codec_context.color_range = red.colorspace, red.color_range
+        for red.pts in 0, 1, 2, 50, 51, 300:  # As uneven as a screen recording.
+            file.mux(stream.encode(red))
+        file.mux(stream.encode())
+    (clip,) = find_clips(tmp_path)
+    frames = np.stack([*clip.frames(3), *clip.last()])
+    assert (len(frames), np.abs(frames - np.array([200, 40, 30])).max() <= 4) == (9, True)

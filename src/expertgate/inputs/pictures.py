@@ -38,7 +38,7 @@ MAX_FILE_BYTES = 2 * 10**9
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "JPEG2000", "PPM")
 _SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"),
-    *(".avif", ".heic", ".heif", ".jp2", ".ppm", ".pgm", ".pbm"),
+    *(".avif", ".heic", ".heif", ".hif", ".jp2", ".j2k", ".ppm", ".pgm", ".pbm", ".pnm"),
 )
 _TOO_LARGE = f"the picture has more than {MAX_PIXELS // 10**6} megapixels. Scale it down."
 

@@ -60,7 +60,8 @@ def _read_text(table: Path) -> str:
     except OSError as error:
         raise DataError(f"{name} cannot be read: {error.strerror}.") from error
     if "\0" in text:
-        raise DataError(f"{name} is not UTF-8 text. {_RESAVE}")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise DataError(f"{name}, line {line}: a NUL character, which plain text never holds. {_RESAVE}")
     return text
 
 

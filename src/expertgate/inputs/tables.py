@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PureWindowsPath
 
 from expertgate.errors import DataError
 from expertgate.inputs.items import Examples, Item, file_item, unreadable_item
@@ -52,7 +52,7 @@ class _Table:
             if label == "":
                 yield unreadable_item(path, f"it has no label in {where}. Fill it in.")
                 continue
-            first_line, first_label = seen.setdefault(os.path.normpath(path), (row.line, label))
+            first_line, first_label = seen.setdefault(os.path.normcase(os.path.normpath(path)), (row.line, label))
             if first_label != label:
                 raise DataError(
                     f"{where}: {cell} is labelled '{label}', but line {first_line} says '{first_label}'. Keep one."
@@ -112,6 +112,8 @@ class _Table:
         if "\n" in row.cell(column):
             raise DataError(f"{self.name}, line {row.line}: the label runs over a line break. Check its quotes.")
         label = class_name(" ".join(row.cell(column).split()))
+        # pandas writes 3 as 3.0 once a column has a gap, and it must still be the class 3 of another table.
+        label = re.sub(r"^(-?\d+)[.,]0$", r"\1", label)
         self._check_spelling(label, row.line)
         return label
 
@@ -136,8 +138,8 @@ class _Table:
     @staticmethod
     def _parts_that_count(cell: str) -> list[str]:
         """What to search for clutter. A whole data set may live under a hidden folder such as ~/.cache."""
-        path = PurePosixPath(cell.replace("\\", "/"))
-        return [path.name] if path.is_absolute() or ".." in path.parts else list(path.parts)
+        path = PureWindowsPath(cell)  # It knows both separators, and drives.
+        return [path.name] if path.anchor or ".." in path.parts else list(path.parts)
 
     def _names_picture(self, cell: str) -> bool:
         return has_picture_suffix(cell) or self._exists(cell)

@@ -1,13 +1,16 @@
 """The files under a folder, in sorted order."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from expertgate.inputs.items import Item, file_item, unreadable_item
 
-_CLUTTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "icon\r"})
+_CLUTTER = frozenset(
+    {"thumbs.db", "desktop.ini", "$recycle.bin", "system volume information", "__macosx", "icon\r", "@eadir"}
+)
 
 
 def is_clutter(name: str) -> bool:
@@ -26,8 +29,15 @@ def list_folder(folder: str) -> list[tuple[str, bool]]:
         return sorted(
             (entry.path, is_folder(entry.path) if entry.is_symlink() else entry.is_dir())
             for entry in entries
-            if not is_clutter(entry.name) and not (entry.is_symlink() and _leads_back(entry.path))
+            if not is_clutter(entry.name) and not (_is_link(entry) and _leads_back(entry.path))
         )
+
+
+def _is_link(entry: os.DirEntry[str]) -> bool:
+    # A junction can make a loop too, but Python does not count it as a symbolic link.
+    if sys.platform == "win32" and entry.stat(follow_symlinks=False).st_reparse_tag:
+        return True
+    return entry.is_symlink()
 
 
 def _leads_back(link: str) -> bool:

@@ -70,13 +70,14 @@ def decode_items(
             return _Decoded(Skipped(item.name, str(error)))
 
     def read() -> Iterator[_Decoded]:
-        """The next batch is decoded while the caller works on this one, unless the items come live."""
+        """All but one of the next batch are decoded while the caller works on this one, so batches of one are live."""
         workers = _FEW_THREADS if whole else _THREADS
+        ahead = min(workers, length - 1) if whole else length - 1
         with ThreadPoolExecutor(workers) as threads:
             waiting = deque[Future[_Decoded]]()
             for item in items:
                 waiting.append(threads.submit(decode, item))
-                if length == 1 or len(waiting) > (workers if whole else length):
+                if len(waiting) > ahead:
                     yield waiting.popleft().result()
             while waiting:
                 yield waiting.popleft().result()

@@ -248,6 +248,8 @@ class Details:
 class Evaluation(Scores):
     """Scores averaged over `tasks`. `routed[true][chosen]` counts pictures; `confusions` starts with the commonest."""
 
+    untaught: Mapping[str, tuple[str, ...]]
+    """The classes in a task's test data that it was never taught, such as misspelled ones. They count as wrong."""
     calibration_error: float
     tasks: Mapping[str, Scores]
     routed: Mapping[str, Mapping[str, int]] = field(repr=False)

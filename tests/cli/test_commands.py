@@ -66,7 +66,7 @@ def test_evaluate_expands_the_home_folder_and_names_untaught_classes(cli, bank, 
     for variable in "HOME", "USERPROFILE":
         monkeypatch.setenv(variable, str(tmp_path))
     ended = cli("evaluate", bank.path, "shapes=~/shapes", "--json")
-    assert lines(ended)[0]["pictures"] == 3
+    assert (lines(ended)[0]["pictures"], lines(ended)[0]["untaught"]) == (3, {"shapes": ["stars"]})
     assert ended.stderr.startswith("'shapes' was never taught 'stars', so")
 
 

@@ -33,7 +33,9 @@ def evaluate(
     with open_bank(bank, device, memory=memory) as opened:
         evaluation = write_report(opened, data, report) if report else opened.evaluate(data)
     say_skipped(evaluation.skipped)
-    _say_untaught(evaluation, manifest)
+    for task, untaught in evaluation.untaught.items():
+        names = ", ".join(map(repr, untaught[:MOST_CONFUSIONS])) + (", ..." if untaught[MOST_CONFUSIONS:] else "")
+        say(f"{task!r} was never taught {names}, so those pictures count as wrong. Check the classes' names.")
     if report:
         say(f"Wrote the report to {report}.")
     if as_json:
@@ -50,15 +52,6 @@ def _split(test: str, manifest: Manifest) -> tuple[str, str]:
     task, path = next((split for split in reversed(splits) if manifest.find(split[0])), splits[0])
     # Shells expand "~" at the start of a word, but zsh does not after "=". `Path` would raise on an unknown user.
     return manifest.task(task).name, os.path.expanduser(path)  # noqa: PTH111
-
-
-def _say_untaught(evaluation: Evaluation, manifest: Manifest) -> None:
-    """A class that is spelled another way in the test data would otherwise pass for one that is hard."""
-    for task in evaluation.tasks:
-        wrong = {one.label for one in evaluation.confusions if one.task == task and one.label is not None}
-        if untaught := sorted(wrong.difference(manifest.task(task).classes)):
-            names = ", ".join(map(repr, untaught[:MOST_CONFUSIONS])) + (", ..." if untaught[MOST_CONFUSIONS:] else "")
-            say(f"{task!r} was never taught {names}, so those pictures count as wrong. Check the classes' names.")
 
 
 def _show_evaluation(evaluation: Evaluation) -> None:

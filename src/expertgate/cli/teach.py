@@ -139,8 +139,9 @@ def show_learned(learned: Learned) -> None:
     found = [] if task.gain is None else [f"{task.gain:.1f} dB gained over {doing_nothing}"]
     if found := found + [f"{percent(share)} {measure}" for measure, share in measures.items() if share is not None]:
         show(f"On held-back examples: {', '.join(found)}.")
-    if task.gain is not None and task.gain < 0:
-        show(f"Its expert is worse than {doing_nothing}. Give it more data or more --steps, with --replace.")
+    if task.gain is not None and task.gain <= 0:
+        so = ", so it leaves pictures as they are" if task.kind == "restore" else ""
+        show(f"Its expert did no better than {doing_nothing}{so}. For more, --replace it with more data or --steps.")
     if task.score is not None:
         show(f"Its last episodes of training scored {task.score:.1f} on average.")
     if task.parents:

@@ -25,7 +25,7 @@ def evaluate(loader: Loader, data: Mapping[str, object], progress: Progress, det
     tallies, skipped = [], list[Skipped]()
     evidence = Evidence(bank, len(tests)) if details else None
     for task, examples in tests.items():
-        tally = Tally(task)
+        tally = Tally(task, bank.manifest.task(task).classes)
         items: Iterator[Item | Frames]
         if isinstance(examples, Clips):
             items, total = chain.from_iterable(clip.windows(GIVEN + FORECAST) for clip in examples.clips), None

@@ -19,6 +19,7 @@ class Tally:
     """One task's counts."""
 
     task: str
+    taught: tuple[str, ...]
     answers: Counter[tuple[str | None, str, str | None]] = field(default_factory=Counter)
     """By the true label, the task answered and the label answered."""
     oracle: int = 0
@@ -44,6 +45,9 @@ class Tally:
         for (label, _, _), count in self.answers.items():
             counts[label] += count
         return {label: count for label, count in counts.items() if label is not None}
+
+    def untaught(self) -> tuple[str, ...]:
+        return tuple(sorted(self.classes().keys() - self.taught))
 
     def routed(self) -> dict[str, int]:
         counts = Counter[str]()
@@ -75,6 +79,7 @@ def summarise(tallies: list[Tally], labelled: bool, skipped: list[Skipped]) -> E
     return Evaluation(
         pictures=sum(score.pictures for score in scores),
         **{name: _mean([getattr(score, name) for score in scores]) for name in _AVERAGED},
+        untaught={tally.task: names for tally in tallies if (names := tally.untaught())},
         calibration_error=float(np.abs(confidence - right).sum()),
         tasks=tasks,
         routed={tally.task: tally.routed() for tally in tallies},

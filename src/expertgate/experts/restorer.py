@@ -73,8 +73,11 @@ class Restorer(Expert):
             net = grow(make_column, lesson.reads, 3, device)
         held = torch.isin(lesson.crop_owners, examples[:: math.ceil(len(examples) / MOST_HELD_BACK)])
         held_back, rows = held.nonzero()[:, 0], (~held).nonzero()[:, 0]
+        untrained = own_state(net, 3)
         fit_column(net, OWN, lesson, rows, random)
-        return Fit(own_state(net, 3), gain=gain(net, OWN, lesson, held_back))
+        # A column that harms new pictures is worth less than one that leaves them alone.
+        gained = gain(net, OWN, lesson, held_back)
+        return Fit(own_state(net, 3), gain=gained) if gained >= 0 else Fit(untrained, gain=0.0)
 
     def predict(self, batch: Encoded) -> Tensor:
         def run(tiles: Tensor) -> Tensor:

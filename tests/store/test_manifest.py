@@ -1,16 +1,18 @@
 import json
 import shutil
+import time
 from functools import reduce
 from operator import getitem
 from pathlib import Path
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from expertgate import BankError
-from expertgate.store import Manifest, Store, checking, codec, forgetting
+from expertgate.store import Manifest, Part, Store, checking, codec, forgetting
 from expertgate.store.copying import copy_tasks
 from expertgate.store.manifest import task_name
 
@@ -119,13 +121,36 @@ def test_a_name_is_measured_as_it_is_stored():
 
 
 def many(count, chained=False):
+    """Tasks that all name the same parts."""
     names = [f"task {number}" for number in range(count)]
     parents = [(), *((name,) * chained for name in names)]
     tasks = (replace(BANK.tasks[0], name=name, parents=own) for name, own in zip(names, parents, strict=False))
     return Manifest(setup=BANK.setup, tasks=tuple(tasks))
 
 
-def test_ten_thousand_tasks_in_one_chain_are_copied_checked_and_forgotten(tmp_path):
+def test_a_small_folder_cannot_stand_for_a_huge_bank(monkeypatch):
+    size = BANK.tasks[0].info("classify").bytes
+    most = 2 + codec.MAX_REPEATED // size
+    assert len(codec.decode(codec.encode(many(most), "bank"), "bank.json").tasks) == most
+    with pytest.raises(BankError, match="too many tasks that were taught the very same data"):
+        codec.encode(many(most + 1), "bank")
+    with pytest.raises(BankError, match="repeat more than 256 MB"):
+        codec.decode(msgspec.json.encode(many(most + 1)), "bank.json")
+    monkeypatch.setattr(codec, "MAX_REPEATED", 0)
+    assert codec.encode(many(2), "bank")
+
+
+def test_a_large_bank_that_lost_its_parts_is_checked_quickly(tmp_path):
+    bank = many(10_000, chained=True)
+    tasks = tuple(replace(task, gate=(own := Part.of(task.name.encode())), statistics=own) for task in bank.tasks)
+    (tmp_path / "bank.json").write_bytes(codec.encode(replace(bank, tasks=tasks), "bank"))
+    start, damage = time.process_time(), checking.check(Store(tmp_path)).damage
+    assert time.process_time() - start < 10  # It takes under a second, and a minute if each part looks at every task.
+    assert (damage[-1].tasks, "also forgets 'task 9999'," in damage[-2].message) == (("task 9999",), True)
+
+
+def test_ten_thousand_tasks_in_one_chain_are_copied_checked_and_forgotten(tmp_path, monkeypatch):
+    monkeypatch.setattr(codec, "MAX_REPEATED", 10**12)
     store, copy = Store(shutil.copytree(STORED, tmp_path / "bank")), Store(tmp_path / "copy")
     store.commit(lambda _: many(10_000, chained=True))
     assert len(copy_tasks(store, ["task 9999"], copy)) == 10_000

@@ -1,13 +1,11 @@
 """Every file of a bank, read and checked. It changes nothing, and needs neither torch nor the encoder."""
 
-from collections import defaultdict
-
 from expertgate.results import Checked, Damage
 from expertgate.store.damage import damage, unusable
 from expertgate.store.files import OddFileError, check_plain
 from expertgate.store.folder import Store
 from expertgate.store.layout import misfit
-from expertgate.store.manifest import Manifest, Part, TaskRecord
+from expertgate.store.manifest import Manifest
 
 
 def check(store: Store) -> Checked:
@@ -22,12 +20,9 @@ def check(store: Store) -> Checked:
 def _damaged_parts(store: Store, manifest: Manifest) -> list[Damage]:
     if (setup := manifest.setup) is None:
         return []
-    users: dict[Part, list[TaskRecord]] = defaultdict(list, {part: [] for part in setup.parts})
-    for task in filter(None, (setup.generalist, *manifest.tasks)):
-        for part in task.parts:
-            users[part].append(task)
-    found = []
-    for part, tasks in users.items():
+    generalist, found = [setup.generalist] if setup.generalist else [], []
+    for part in dict.fromkeys((*setup.parts, *manifest.owners)):
+        tasks = [task for task in generalist if part in task.parts] + manifest.owners.get(part, [])
         try:
             content = store.read_part(part)
             for task in tasks:

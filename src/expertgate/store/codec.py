@@ -9,6 +9,8 @@ from expertgate.store.manifest import FORMAT, GENERALIST, Manifest, Sha256, Task
 
 MAX_MANIFEST = 64 * 10**6
 MAX_TASKS = 20_000
+MAX_REPEATED = 256 * 10**6
+"""Bytes of parts that tasks name for a third time or more. Each naming takes memory, and no room in the folder."""
 
 
 class _Version(msgspec.Struct):
@@ -30,6 +32,8 @@ def encode(manifest: Manifest, bank: str) -> bytes:
             f"{bank} is full: a bank holds {MAX_TASKS:,} tasks, and {MAX_MANIFEST // 10**6} MB of their names and "
             "records. Forget some, or start another bank."
         )
+    if _repeated(manifest) > MAX_REPEATED:
+        raise BankError(f"{bank} has too many tasks that were taught the very same data. Forget some of those.")
     try:
         _checked(content)
     except ValueError as error:
@@ -60,6 +64,8 @@ def _checked(content: bytes) -> Manifest:
     manifest = msgspec.json.decode(content, type=Manifest)
     if len(manifest.tasks) > MAX_TASKS:
         raise ValueError(f"it has more than {MAX_TASKS:,} tasks")
+    if _repeated(manifest) > MAX_REPEATED:
+        raise ValueError(f"its tasks repeat more than {MAX_REPEATED // 10**6} MB of each other's parts")
     if setup := manifest.setup:
         if setup.generalist and (setup.generalist.name, setup.generalist.classes) != (GENERALIST, ()):
             raise ValueError("its generalist is not one")
@@ -69,6 +75,10 @@ def _checked(content: bytes) -> Manifest:
             if fault := _fault(task, setup.kind):
                 raise ValueError(f"the task {task.name!r} {fault}")
     return manifest
+
+
+def _repeated(manifest: Manifest) -> int:
+    return sum(part.size * len(tasks[2:]) for part, tasks in manifest.owners.items())
 
 
 def _fault(task: TaskRecord, kind: str) -> str | None:

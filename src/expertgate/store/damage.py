@@ -19,7 +19,7 @@ def unusable(cause: str) -> OSError:
 
 
 def damage(manifest: Manifest, part: Part, file: str, error: OSError) -> Damage:
-    owners = tuple(task.name for task in manifest.tasks if part in task.parts)
+    owners = tuple(dict.fromkeys(task.name for task in manifest.owners.get(part, ())))
     setup, cause = manifest.setup, "it is missing" if error.errno == errno.ENOENT else str(error.strerror)
     if setup and part == setup.encoder.weights:
         role, remedy = "the encoder", "Restore it from a backup, or from the weights file that was given as --encoder."
@@ -32,8 +32,9 @@ def damage(manifest: Manifest, part: Part, file: str, error: OSError) -> Damage:
     else:
         role, them = f"the task{'s' * (len(owners) > 1)} {listed(owners)}", "them" if len(owners) > 1 else "the task"
         remedy = f"Restore it from a backup, or `forget` {them} so that the others work."
-        if readers := manifest.readers(*owners):
-            remedy += f" That needs --cascade, which also forgets {listed(readers)}."
+        # Following a chain of columns to its end for every lost part would take a large bank's `check` hours.
+        if readers := sorted({reader for owner in owners for reader in manifest.children.get(owner, ())} - {*owners}):
+            remedy += f" That needs --cascade, which also forgets {listed(readers)}, and any that read from those."
     if isinstance(error, OddFileError):
         remedy = "Put the real one in its place; `cp -RL` copies a bank with its links followed."
     elif error.errno not in _LOST:

@@ -153,12 +153,22 @@ class Manifest(Struct, frozen=True, dict=True):
         return {task.name: task for task in self.tasks}
 
     @cached_property
-    def _children(self) -> dict[str, list[str]]:
+    def children(self) -> dict[str, list[str]]:
+        """For each task whose column is read, the tasks that read it directly."""
         children = defaultdict(list)
         for task in self.tasks:
             for parent in task.parents:
                 children[parent].append(task.name)
         return dict(children)
+
+    @cached_property
+    def owners(self) -> dict[Part, list[TaskRecord]]:
+        """The tasks that name each part. Two that were taught the same pictures share theirs."""
+        owners = defaultdict(list)
+        for task in self.tasks:
+            for part in task.parts:
+                owners[part].append(task)
+        return dict(owners)
 
     @cached_property
     def parts(self) -> frozenset[Part]:
@@ -191,7 +201,7 @@ class Manifest(Struct, frozen=True, dict=True):
         """The other tasks whose columns need one of these."""
         found, waiting = set(names), list(names)
         while waiting:
-            new = set(self._children.get(waiting.pop(), ())) - found
+            new = set(self.children.get(waiting.pop(), ())) - found
             found |= new
             waiting += new
         found -= set(names)
@@ -201,7 +211,7 @@ class Manifest(Struct, frozen=True, dict=True):
         """Refuse to let these tasks change if another reads from one of them."""
         if readers := self.readers(*names):
             raise BankError(
-                f"the column of {listed([name for name in names if name in self._children])} is read by "
+                f"the column of {listed([name for name in names if name in self.children])} is read by "
                 f"{listed(readers)}, so it must stay as it is. "
                 "Forget those first, or all together with `forget --cascade`."
             )

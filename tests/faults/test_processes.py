@@ -131,6 +131,16 @@ def test_a_read_only_bank_answers_and_refuses_to_change(warm, original, given, f
         assert "permissions" in said and "forget" not in said
 
 
+@pytest.mark.parametrize("name", ["bank.json", "parts"])
+def test_a_bank_that_is_partly_read_only_forgets_nothing(warm, original, files, name):
+    with tempfile.TemporaryDirectory() as folder:
+        bank = Path(shutil.copytree(original, folder, dirs_exist_ok=True))
+        for path in bank, *bank.rglob("*"):
+            path.chmod(0o555 if path.name == name else 0o777)
+        ended = warm(run, ["forget", bank, "digits", "--yes"], scenes.become_nobody)
+        assert (ended.returncode, f"{name} is read-only" in ended.stderr, files(bank)) == (1, True, files(original))
+
+
 def test_writers_all_land_while_readers_read(warm, tiny):
     ended = warm(scenes.crowd, tiny.path, ["one", "two"], 3)
     assert [(one.returncode, one.stderr) for one in ended] == [(0, "")] * 5

@@ -1,6 +1,6 @@
 """Threads, and a writer that strikes at the worst moment."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from threading import Barrier
 
 import pytest
@@ -89,6 +89,19 @@ def test_export_does_not_take_a_writer_for_damage(tiny, strike, tmp_path):
     with pytest.raises(BankError, match="has no tasks"):
         export_onnx(tiny.path, tmp_path / "bank.onnx")
     assert not (tmp_path / "bank.onnx").exists()
+
+
+def test_a_writer_waits_for_one_that_has_read_the_manifest(tiny):
+    with ThreadPoolExecutor(1) as thread:
+        jobs = []
+
+        def slowly(bank):
+            jobs.append(thread.submit(Bank(tiny.path).forget, "digits"))
+            assert not wait(jobs, timeout=0.5).done
+            return bank.without("shapes")
+
+        Store(tiny.path).commit(slowly)
+    assert (jobs[0].result().task, tiny.tasks()) == ("digits", [])
 
 
 def test_threads_that_share_a_bank_all_land(tiny):

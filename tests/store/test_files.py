@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from expertgate import BankError
-from expertgate.store import Store, files, forgetting
+from expertgate.store import Store, checking, files, forgetting
 from expertgate.store.copying import copy_tasks
 
 fcntl = pytest.importorskip("fcntl")
@@ -75,6 +75,30 @@ def test_a_network_folder_that_cannot_be_synced_is_written(store, monkeypatch):
     monkeypatch.setattr(files, "_sync", lambda opened: stat.S_ISDIR(os.fstat(opened).st_mode) and fail(errno.EINVAL))
     forgetting.forget(store, ["digits"])
     assert len(store.read().tasks) == 1
+
+
+def test_a_disk_that_fills_at_any_file_leaves_the_old_bank_and_no_litter(store, files, monkeypatch):
+    forgetting.forget(store, ["digits"])
+    before = files(store.path)
+    for room in range(4):  # Three parts and the manifest.
+        left = iter(range(room, -9, -1))
+
+        def sync(opened, left=left):
+            return stat.S_ISREG(os.fstat(opened).st_mode) and next(left) <= 0 and fail(errno.ENOSPC)
+
+        monkeypatch.setattr("expertgate.store.files._sync", sync)
+        with pytest.raises(BankError, match="No space left"):
+            copy_tasks(STORED, ["digits"], store)
+        assert files(store.path) == before
+
+
+def test_what_finder_explorer_and_git_add_is_left_alone(store):
+    added = [store.path / folder / name for folder in (".", "parts") for name in (".DS_Store", "Thumbs.db", ".gitkeep")]
+    added += [file.with_name(f"._{file.name}") for file in store.path.glob("parts/*")]
+    for file in added:
+        file.write_text("theirs")
+    forgetting.forget(store, ["digits"])
+    assert (checking.check(store).damage, all(file.exists() for file in added)) == ((), True)
 
 
 def test_a_file_that_cannot_be_synced_is_not_committed(store, monkeypatch):

@@ -93,11 +93,11 @@ class Store:
                     raise BankError(damage(manifest, part, str(self.file(part)), error).message) from error
 
     def check_writable(self) -> None:
-        """For a writer to ask before its long work, and not after."""
+        """`commit` asks too, but a writer should not wait until after its long work to hear it."""
         with self._writing():
             self._check_plain()
             nearest = next(folder for folder in (self.path, *self.path.parents) if folder.exists())
-            for path in nearest, self._parts, self._lock:
+            for path in nearest, self._parts, self._manifest, self._lock:
                 if path.exists() and not os.access(path, os.W_OK):
                     raise BankError(
                         f"cannot write to the bank {self.name}: {path} is read-only. Check its permissions."
@@ -107,6 +107,8 @@ class Store:
         """Apply `change` to the latest manifest, and store the new parts with it. Writers take turns."""
         self.read()  # Refuses a folder that is not a bank before anything is put in it.
         with self._writing(), self._turn():
+            # A rename pays no heed to a read-only manifest, and a task whose parts must stay is not forgotten.
+            self.check_writable()
             new = self._read() is None
             try:
                 return self._commit(change, contents, new)
@@ -196,9 +198,8 @@ class Store:
         manifest = change(before := self.read())
         encoded = codec.encode(manifest, self.name)
         if new:
-            self._publish(
-                codec.encode(before, self.name)
-            )  # From here on, parts with no manifest mean that it was lost.
+            # From here on, parts with no manifest mean that it was lost.
+            self._publish(codec.encode(before, self.name))
         self._sweep()  # What a killed writer left may be what fills the disk.
         files.make_folder(self._parts)
         for content in contents:

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from dataclasses import replace
 
@@ -85,6 +86,15 @@ def test_a_bad_destination_is_refused_before_the_work(bank, data, tmp_path, monk
     with pytest.raises(DataError, match=r"not an expertgate report|cannot write"):
         write_report(bank, data, tmp_path / name)
     assert (tmp_path / "mine.html").read_text() == "<!doctype html>mine"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
+def test_a_private_file_in_the_home_folder_stays_private(bank, photos, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    (path := tmp_path / "report.html").touch(0o600)
+    write_report(bank, {"digits": photos / "digits"}, "~/report.html")
+    assert (path.stat().st_mode & 0o777, "Routing" in path.read_text("utf-8")) == (0o600, True)
 
 
 def test_a_file_that_appears_during_the_work_is_kept(bank, data, tmp_path):

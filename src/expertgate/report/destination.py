@@ -2,8 +2,9 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from expertgate.errors import DataError
@@ -13,8 +14,8 @@ OPENING = '<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="ge
 
 
 def check_destination(file: str | os.PathLike[str]) -> None:
-    with _writing(file) as path:
-        if Path(file).exists() and not _is_replaceable(Path(file)):
+    with _writing(file) as (given, path):
+        if given.exists() and not _is_replaceable(given):
             raise DataError(f"{os.fspath(file)} exists and is not an expertgate report. Choose another file name.")
         try_folder(path.parent)
 
@@ -29,11 +30,14 @@ def try_folder(folder: Path) -> None:
 
 def save(html: str, file: str | os.PathLike[str]) -> None:
     check_destination(file)
-    with _writing(file) as path:
+    with _writing(file) as (_, path):
         path.parent.mkdir(parents=True, exist_ok=True)
         aside = path.with_name(f".report-{secrets.token_hex(8)}")
         try:
-            aside.write_bytes(html.encode(errors="backslashreplace"))
+            with aside.open("xb") as stream:
+                with suppress(OSError):  # It shows the user's pictures, so a private file stays private.
+                    shutil.copymode(path, aside)
+                stream.write(html.encode(errors="backslashreplace"))
             aside.replace(path)
         finally:
             aside.unlink(missing_ok=True)
@@ -48,9 +52,11 @@ def _is_replaceable(path: Path) -> bool:
 
 
 @contextmanager
-def _writing(file: str | os.PathLike[str]) -> Iterator[Path]:
+def _writing(file: str | os.PathLike[str]) -> Iterator[tuple[Path, Path]]:
+    """The path as it was given, and with its links followed. They differ for /dev/stdout, which leads to no name."""
+    given = Path(os.path.expanduser(file))  # noqa: PTH111 (it never raises)
     try:
-        yield Path(os.path.realpath(file))
+        yield given, Path(os.path.realpath(given))
     except OSError as error:
         raise DataError(
             f"cannot write the report {os.fspath(file)}: {error.strerror}. Choose a folder that you can write in."

@@ -6,6 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from expertgate import Bank, drawings
 
+STORED = Path(__file__).parents[1] / "stored/format-1-restore"
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 TASK, CLASS = "<script>alert(1)</script>", '<img src="x" onerror="alert(1)">'
 
@@ -116,8 +117,8 @@ def test_teaching_and_forgetting_names_that_hold_html(visit, pause, tmp_path, ni
 
     choose(page, "Choose a folder", folder)
     page.get_by_label("Name").fill(TASK)
-    expect(page.get_by_label("The bank has this task")).to_be_visible()
-    page.keyboard.press("Enter")
+    page.get_by_label("The bank has this task").select_option("add")
+    page.get_by_label("Name").press("Enter")
     expect(page.locator("#tasks")).to_contain_text("80 pictures")
 
     for last in "Keep it", "Forget it":
@@ -131,7 +132,7 @@ def test_teaching_and_forgetting_names_that_hold_html(visit, pause, tmp_path, ni
 
 
 def test_a_cascade_takes_only_tasks_that_were_named(visit, tmp_path):
-    stored, bank = Bank(Path(__file__).parents[1] / "stored/format-1-restore"), Bank(tmp_path / "new")
+    stored, bank = Bank(STORED), Bank(tmp_path / "new")
     stored.copy("grayscale", to=bank.path)
     page = visit(bank.path, learning=True)
     page.get_by_label("Forget grayscale").click()
@@ -141,6 +142,16 @@ def test_a_cascade_takes_only_tasks_that_were_named(visit, tmp_path):
     assert len(bank.tasks()) == 2
     page.get_by_role("button", name="Forget it").click()
     expect(page.locator("#forgotten")).to_have_text("Forgot “grayscale”, “invert”.")
+
+
+def test_a_known_task_is_changed_only_in_a_way_that_was_chosen_for_it(visit, pairs, tmp_path):
+    page = visit(shutil.copytree(STORED, tmp_path / "bank"), learning=True)
+    choose(page, "Choose a folder", pairs)
+    page.get_by_label("Name").fill("grayscale")
+    expect(page.get_by_role("option", name="Add these")).to_be_disabled()
+    page.get_by_label("The bank has this task").select_option("replace")
+    page.get_by_label("Name").fill("invert")
+    expect(page.locator("#mode:invalid")).to_be_visible()
 
 
 def test_restored_pictures_are_shown_before_and_after(visit, restorer, pairs):

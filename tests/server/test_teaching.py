@@ -1,12 +1,17 @@
 import re
+import shutil
 import socket
+import sys
 import tempfile
+from pathlib import Path
 
 import pytest
 
 from expertgate import Bank
 from expertgate.server import limits
 from expertgate.server.staging import Staged
+
+STORED = Path(__file__).parents[1] / "stored/format-1-restore"
 
 
 @pytest.fixture(autouse=True)
@@ -37,7 +42,7 @@ def test_the_bank_changes_only_where_that_is_allowed(serve, bank, photos, files)
 
 def test_names_are_text_and_the_folder_is_read_as_on_disk(serve, tmp_path, photos, ended, uploads, pause):
     client, name = serve(tmp_path / "new", learning=True, opener=pause.learning), "../x"
-    classes = ["CON", "con", '<img src="x" onerror=alert(1)>', "é" * 300]
+    classes = ["CON", "con ", '<img src="x" onerror=alert(1)>', "é" * 300]
     pictures = [path.read_bytes() for path in sorted((photos / "shapes/train").glob("*/*"))]
     sent = {f"Train/{label}/{n}.png": pictures[15 * at + n] for at, label in enumerate(classes) for n in range(3)}
     sent |= dict.fromkeys(["test/other/1.png", "Train/.hidden/1.png", "../out/1.png", "Train/loose.png"], pictures[0])
@@ -88,6 +93,7 @@ def test_refusals_and_failures(serve, bank, photos, star, ended, monkeypatch):
     for query, request, cause in (
         ("", {"content": str(photos / "landscapes")}, "multipart"),
         (f"&encoder={star}", {"files": one}, "'encoder'"),
+        ("%0A", {"files": one}, "control character"),
         ("&kind=play", {"files": one}, "'kind'"),
         ("", {"files": one * 2}, "sent twice"),
         ("", {"files": [("file", ("a/" * 17 + "1.png", picture))]}, "deep"),
@@ -102,6 +108,34 @@ def test_refusals_and_failures(serve, bank, photos, star, ended, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(limits, limit, most)
             assert client.post("/tasks?name=views", files=parts(photos / "landscapes")).status_code == 413
+
+
+def test_messages_name_the_options_that_a_client_has(serve, bank, star, pairs, ended, tmp_path):
+    def failure(client, query, files):
+        client.post(f"/tasks?{query}", files=files)
+        return ended(client)["error"]
+
+    client, picture = serve(bank.path, learning=True), star.read_bytes()
+    loose, filed = [("file", ("1.png", picture))], [("file", ("a/1.png", picture))]
+    assert failure(client, "name=x", loose).endswith("Put each class's pictures in a folder of its own.")
+    assert re.search(r"'a --add' .* add=true\.$", failure(client, "name=a --add&add=true", filed))
+    assert re.search(r"--tune.*are for the command line", failure(client, "name=x&steps=3", filed))
+
+    client = serve(shutil.copytree(STORED, tmp_path / "restorer"), learning=True)
+    assert "Use replace=true with all" in failure(client, "name=invert&add=true", parts(pairs))
+    refused = client.delete("/tasks?name=grayscale")
+    assert (refused.status_code, refused.json()["error"].endswith("with cascade=true.")) == (409, True)
+    (tmp_path / "restorer/bank.tmp").mkdir()
+    assert client.delete("/tasks?name=invert").status_code == 500
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_bank_whose_name_is_not_utf_8_is_served(serve, tmp_path):
+    client = serve(folder := tmp_path / "caf\udce9")
+    assert client.get("/bank").json()["name"] == r"caf\xe9"
+    folder.mkdir()
+    (folder / "bank.json").write_text("{")
+    assert r"caf\xe9/bank.json is damaged" in client.get("/tasks").json()["error"]
 
 
 def test_an_abandoned_upload_ends_as_stopped(serve, tmp_path, until, ended):

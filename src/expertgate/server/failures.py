@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from expertgate.errors import ExpertGateError, MissingExtraError
+from expertgate.server.wording import for_clients
 
 logger = logging.getLogger(__name__)
 
@@ -31,5 +32,5 @@ async def _explain(request: Request, error: Exception) -> JSONResponse:
         status, text = 499, "the client left before it was answered."  # As nginx counts it. Only the metrics see it.
     elif isinstance(error, ExpertGateError):
         logger.error("error: %s", error)
-        status, text = 501 if isinstance(error, MissingExtraError) else 500, str(error)
+        status, text = 501 if isinstance(error, MissingExtraError) else 500, for_clients(str(error))
     return JSONResponse({"error": text}, status, headers)

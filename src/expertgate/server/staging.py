@@ -6,20 +6,20 @@ by: the natural order of frames, and which input has the same name as which targ
 
 import re
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from natsort import natsorted, ns
 
-from expertgate.errors import DataError, PictureError
-from expertgate.inputs import read_examples
-from expertgate.inputs.folders import SPLIT_NAMES
+from expertgate.errors import DataError
+from expertgate.inputs import Examples, read_examples
+from expertgate.inputs.folders import SPLIT_NAMES, subfolders
 from expertgate.inputs.names import class_name
 from expertgate.inputs.pictures import has_picture_suffix
 from expertgate.inputs.video import has_video_suffix
 from expertgate.inputs.walking import is_clutter
-from expertgate.results import Skipped
 from expertgate.server import limits
 from expertgate.server.bodies import Write
 
@@ -78,20 +78,14 @@ class Staged:
                 folders[parts] = path
                 path.mkdir()
 
-    def labelled(self) -> tuple[list[object], list[str], list[Skipped]]:
-        """The examples, their classes as the client named them, and the files in no class. Raises `DataError`."""
+    def labelled(self) -> Examples:
+        """The examples, with their classes as the client named them. Raises `DataError`."""
+        if self._received and not subfolders(str(self.folder)):  # The library's other ways out are not a client's.
+            raise DataError(f"{self.folder} has no class folders. Put each class's pictures in a folder of its own.")
         examples = read_examples(self.folder, labelled=True, split="train")
-        pictures, labels, strays = list[object](), [], []
-        for item in examples:
-            if item.label is not None:
-                pictures.append(item.picture)
-                labels.append(self._theirs[Path(examples.origin, item.label)][-1])
-                continue
-            try:
-                item.load()
-            except PictureError as error:
-                strays.append(Skipped(item.name, str(error)))
-        return pictures, labels, strays
+        theirs = {ours: class_name(self._theirs[Path(examples.origin, ours)][-1]) for ours in examples.classes}
+        items = [replace(item, label=item.label and theirs[item.label]) for item in examples]
+        return Examples.of(examples.origin, items)
 
     def translate(self, message: str) -> str:
         """With the client's names in place of ours."""
@@ -99,7 +93,7 @@ class Staged:
         def theirs(match: re.Match[str]) -> str:
             return "/".join((self._title, *self._theirs.get(Path(match[0]), ())))
 
-        return re.sub(rf"{re.escape(str(self.folder))}([/\\][\w-]+(\.\w+)?)*|pictures in memory", theirs, message)
+        return re.sub(rf"{re.escape(str(self.folder))}([/\\][\w-]+(\.\w+)?)*", theirs, message)
 
 
 def _split(name: str, is_file: bool) -> tuple[str, str]:

@@ -8,6 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from expertgate.bank import Bank
 from expertgate.errors import BankError
+from expertgate.inputs.names import printable
 from expertgate.results import TaskInfo
 from expertgate.server.metrics import Metrics
 from expertgate.server.schemas import About, refusals
@@ -24,7 +25,7 @@ def status(bank: Bank, measured: Metrics, learning: bool) -> APIRouter:
     @router.get("/bank", response_description="The bank.")
     async def about() -> About:
         """The bank's name and kind, and whether it may be changed."""
-        return About(name=bank.path.name, kind=bank.kind, learning=learning)
+        return About(name=printable(bank.path.name), kind=bank.kind, learning=learning)
 
     @router.get("/health", response_description="It can.", responses=refusals({503: "It cannot."}))
     async def health() -> dict[Literal["status"], Literal["ok"]]:

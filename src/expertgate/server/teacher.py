@@ -11,6 +11,8 @@ from expertgate.errors import ExpertGateError
 from expertgate.results import Learned, Skipped
 from expertgate.server.schemas import Learning
 from expertgate.server.staging import Staged
+from expertgate.server.wording import for_clients
+from expertgate.store import afresh
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +59,7 @@ class Teacher:
         except _Stopped:
             ended = Learning(task=task, state="stopped")
         except ExpertGateError as error:
-            ended = Learning(task=task, state="failed", error=staged.translate(str(error)))
+            ended = Learning(task=task, state="failed", error=staged.translate(for_clients(str(error))))
         except Exception:
             logger.exception("learning %r failed", task)
             ended = Learning(task=task, state="failed", error="learning failed unexpectedly. See the server's log.")
@@ -74,7 +76,7 @@ class Teacher:
 
         report("loading", 0, None)
         staged.arrange()
-        data, labels, strays = staged.labelled() if options["kind"] == "classify" else (staged.folder, None, [])
-        learned = self._open_bank(progress=report).learn(task, data, labels, **options)
-        skipped = (Skipped(*map(staged.translate, (one.input, one.reason))) for one in (*strays, *learned.skipped))
+        data = staged.labelled() if options["kind"] == "classify" else staged.folder
+        learned = afresh(lambda: self._open_bank(progress=report).learn(task, data, **options))
+        skipped = (Skipped(*map(staged.translate, (one.input, one.reason))) for one in learned.skipped)
         return replace(learned, origin=staged.translate(learned.origin), skipped=tuple(skipped))

@@ -1,6 +1,7 @@
 """The routes that change the bank."""
 
 from typing import Annotated, Literal
+from unicodedata import normalize
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
 
@@ -13,6 +14,8 @@ from expertgate.server.predicting import has_task
 from expertgate.server.schemas import Learning, body, refusals
 from expertgate.server.staging import Staged
 from expertgate.server.teacher import Teacher
+from expertgate.server.wording import for_clients
+from expertgate.store.manifest import task_name
 
 # In the query and not the path, where a name such as ".." or "a/b" would not survive.
 Name = Annotated[str, Query(description="The task's name.")]
@@ -35,7 +38,7 @@ def teaching(bank: Bank, teacher: Teacher, allowed: bool) -> APIRouter:
         response_description="Learning has begun. GET /learning follows it.",
         responses=refusals(
             {
-                400: "An option or the body is malformed, or the bank plays games.",
+                400: "The name, an option or the body is malformed, or the bank plays games.",
                 409: "Another task is being learned, or the name is taken.",
                 413: "The folder is too large.",
             }
@@ -53,6 +56,10 @@ def teaching(bank: Bank, teacher: Teacher, allowed: bool) -> APIRouter:
         steps: Annotated[int | None, Query(ge=1, description="Training steps, for an expert that trains.")] = None,
     ) -> Learning | None:
         """Learn a task from a folder, in the background, as `expertgate learn` does."""
+        try:
+            name = task_name(name)
+        except BankError as error:
+            raise HTTPException(400, for_clients(str(error))) from error
         if bank.kind == "play":
             raise HTTPException(400, "a game cannot be uploaded. Teach it with `expertgate learn`.")
         if not (chosen := kind or bank.kind):
@@ -86,7 +93,11 @@ def teaching(bank: Bank, teacher: Teacher, allowed: bool) -> APIRouter:
         try:
             return bank.forget(name, cascade=cascade)
         except BankError as error:
-            raise HTTPException(409 if has_task(bank, name) else 404, str(error)) from error
+            if not has_task(bank, name):
+                raise HTTPException(404, for_clients(str(error))) from error
+            if not cascade and any(normalize("NFC", name) in task.parents for task in bank.tasks()):
+                raise HTTPException(409, for_clients(str(error))) from error
+            raise
 
     @router.get("/learning", response_description="Null if no task has been sent since the server started.")
     async def progress() -> Learning | None:

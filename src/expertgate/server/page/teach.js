@@ -13,14 +13,14 @@ const LAYOUTS = {
 };
 const MOST_SKIPPED = 100;
 
-let [bank, names, files, suggested, upload] = [{}, [], [], "", null];
+let [bank, tasks, files, suggested, upload] = [{}, [], [], "", null];
 const kind = () => bank.kind ?? $("kind").value;
 const trains = () => kind() === "restore" || kind() === "forecast";
-const known = () => names.includes($("name").value.trim().normalize());
+const known = () => tasks.find(({ name }) => name === $("name").value.trim().normalize());
 const busy = () => !$("running").hidden;
 
-export function showTeaching(latest, tasks) {
-  [bank, names] = [latest, tasks.map(({ name }) => name)];
+export function showTeaching(...latest) {
+  [bank, tasks] = latest;
   arrange();
 }
 
@@ -36,7 +36,9 @@ function arrange() {
   $("kind-row").hidden = Boolean(bank.kind);
   $("light-row").hidden = Boolean(bank.kind) || trains();
   $("steps-row").hidden = $("steps").disabled = !trains();
-  $("mode-row").hidden = !known();
+  $("mode-row").hidden = $("mode").disabled = !known();
+  // A trained expert needs its old examples too.
+  $("add").disabled = Boolean(known()?.expert) && known().expert !== "linear";
   $("layout").textContent = LAYOUTS[kind()];
 }
 
@@ -48,6 +50,12 @@ function choose(found) {
   if ($("name").value === suggested) $("name").value = suggested = whole ? top : "";
   $("chosen").textContent = `${whole ? `${top}: ` : ""}${count(files.length, "file")}`;
   $("name").focus();
+  rename();
+}
+
+/** Neither adding nor replacing can be undone, so a choice that was made for one task is not kept for another. */
+function rename() {
+  $("mode").value = "";
   arrange();
 }
 
@@ -111,7 +119,7 @@ $("teach").onsubmit = (event) => {
     kind: kind(),
     encoder: !$("light-row").hidden && $("light").checked && "light",
     steps: trains() && $("steps").value,
-    [$("mode").value]: known(),
+    [$("mode").value]: Boolean(known()),
   };
   const sent = (done, total) => showProgress(query.name, "sending", done, total);
   sent(0, 0);
@@ -125,6 +133,7 @@ $("stop").onclick = () => {
   upload?.abort();
   call("DELETE", "learning").catch(() => {}); // Whoever is watching the progress reports a server that has gone.
 };
-$("name").oninput = $("kind").onchange = arrange;
+$("kind").onchange = arrange;
+$("name").oninput = rename;
 onChoice($("choose-folder"), $("folder"), choose);
 onDrop($("teach"), $("teach").querySelector(".drop"), choose);

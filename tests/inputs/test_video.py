@@ -103,3 +103,8 @@ def test_colours_follow_the_videos_matrix_and_range(tmp_path, colorspace, color_
     (clip,) = find_clips(tmp_path)
     frames = np.stack([*clip.frames(3), *clip.last()])
     assert (len(frames), np.abs(frames - np.array([200, 40, 30])).max() <= 4) == (9, True)
+
+
+def test_a_video_of_two_frames_is_too_short(tmp_path):
+    with pytest.raises(PictureError, match="needs 3 frames, and this has 2"):
+        next(find_clips(write(tmp_path / "clip.mp4", 2))).last()

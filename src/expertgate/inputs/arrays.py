@@ -24,9 +24,12 @@ def is_array(value: object) -> bool:
 
 def is_batch(array: Any) -> bool:
     """Whether an array is several pictures. Three axes are N x H x W only if neither end can be the channels."""
-    if array.ndim == 3:
-        return bool(array.shape[0] not in _CHANNELS and array.shape[2] > max(_CHANNELS))
-    return bool(array.ndim == 4)
+    return is_stack(array) and (array.ndim == 4 or array.shape[0] not in _CHANNELS)
+
+
+def is_stack(array: Any) -> bool:
+    """As `is_batch`, where one picture would make no sense: so 3 x H x W is three grey pictures."""
+    return bool(array.ndim == 4 or (array.ndim == 3 and array.shape[2] > max(_CHANNELS)))
 
 
 def array_to_image(array: Any) -> Image.Image:

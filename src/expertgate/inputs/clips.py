@@ -24,20 +24,12 @@ class Clip:
 
     def frames(self, least: int, size: int | None = None) -> Iterator[Image.Image]:
         """Every frame; with `size`, squeezed to that square. Raises `PictureError`, at the end if they are too few."""
-        found = 0
-        for found, frame in enumerate(_of_one_size(self.read(size)), start=1):
-            if found > MAX_FRAMES:
-                raise PictureError(f"the clip has more than {MAX_FRAMES:,} frames. Cut it into shorter ones.")
+        for frame in _checked(self._read(size), least):
             yield frame if size is None else squeeze(frame, size)
-        if found < least:
-            raise PictureError(f"a clip needs {least} frames, and this has {found}. Give a longer video or folder.")
 
     def last(self) -> Sequence[Image.Image]:
         """The frames that a forecast starts from. A long clip costs no more than a short one."""
-        if isinstance(self.source, Iterable) and not isinstance(self.source, str | bytes):
-            return list(Clip(self.name, deque(self.source, GIVEN)).frames(GIVEN))
-        ending = list(_of_one_size(self.read(last=GIVEN)))
-        return ending if len(ending) == GIVEN else deque(self.frames(GIVEN), GIVEN)
+        return list(_checked(self._read(last=GIVEN), GIVEN))
 
     def windows(self, length: int) -> Iterator[Frames]:
         """Every run of `length` frames, each as soon as its last frame has come. A fault ends the clip."""
@@ -50,14 +42,14 @@ class Clip:
         except PictureError as error:
             yield Frames(self.name, Clip(self.name, error).last)
 
-    def read(self, size: int | None = None, *, last: int | None = None) -> Iterator[tuple[str, Image.Image]]:
+    def _read(self, size: int | None = None, *, last: int | None = None) -> Iterator[tuple[str, Image.Image]]:
         """Each frame and its name, unchecked."""
         if isinstance(self.source, PictureError):
             raise self.source
         if isinstance(self.source, str | bytes):
             yield from (("a frame", frame) for frame in video_frames(self.source, size, last=last))
             return
-        for item in self.source:
+        for item in deque(self.source, last) if last else self.source:
             try:
                 yield item.name, item.load()
             except PictureError as error:
@@ -72,10 +64,14 @@ class Clips:
     clips: Sequence[Clip]
 
 
-def _of_one_size(frames: Iterable[tuple[str, Image.Image]]) -> Iterator[Image.Image]:
-    first = None
-    for name, frame in frames:
+def _checked(frames: Iterable[tuple[str, Image.Image]], least: int) -> Iterator[Image.Image]:
+    first, found = None, 0
+    for found, (name, frame) in enumerate(frames, start=1):
+        if found > MAX_FRAMES:
+            raise PictureError(f"the clip has more than {MAX_FRAMES:,} frames. Cut it into shorter ones.")
         if frame.size != (first := first or frame.size):
             sizes = "{} x {}, but the frames before it are {} x {}".format(*frame.size, *first)
             raise PictureError(f"{name} is {sizes}. Give a clip frames of one size.")
         yield frame
+    if found < least:
+        raise PictureError(f"a clip needs {least} frames, and this has {found}. Give a longer video or folder.")

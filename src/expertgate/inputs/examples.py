@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from expertgate.errors import DataError
-from expertgate.inputs.arrays import is_array
+from expertgate.inputs.arrays import is_array, is_stack
 from expertgate.inputs.datasets import (
     dataset_has_labels,
     dataset_item,
@@ -23,7 +23,7 @@ from expertgate.inputs.names import printable
 from expertgate.inputs.streams import NO_PICTURES, read_columns, read_stream
 from expertgate.inputs.tables import TABLE_SUFFIXES, read_table
 from expertgate.inputs.video import has_video_suffix
-from expertgate.inputs.walking import is_folder
+from expertgate.inputs.walking import as_folder, is_folder
 
 
 def read_examples(data: Any, labels: Iterable[object] | None = None, *, labelled: bool, split: Split) -> Examples:
@@ -57,9 +57,7 @@ def has_labels(data: Any) -> bool:
         return Columns(data).has_labels()
     if is_dataset(data):
         return dataset_has_labels(data)
-    if not isinstance(data, str | os.PathLike) or not is_folder(path := os.fsdecode(data)):
-        return True
-    return bool(subfolders(path))
+    return (folder := as_folder(data)) is None or bool(subfolders(folder))
 
 
 def _read_path(path: str, *, labelled: bool, split: Split) -> Examples:
@@ -123,8 +121,7 @@ def _read_pictures(data: Any, labels: Iterable[object] | None, *, labelled: bool
 
 def _as_list(data: Any) -> list[Any]:
     if is_array(data):
-        # One picture is never a data set, so here 3 x H x W is three grey pictures.
-        if data.ndim != 4 and not (data.ndim == 3 and data.shape[2] > 4):
+        if not is_stack(data):
             raise DataError(
                 f"an array of shape {tuple(data.shape)} is not a batch of pictures. "
                 "Give N x H x W, N x H x W x C or N x C x H x W."

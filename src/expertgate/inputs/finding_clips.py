@@ -4,7 +4,6 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import count, groupby
 from pathlib import Path
 from typing import Any
@@ -13,15 +12,15 @@ from natsort import natsorted, ns
 from PIL import Image
 
 from expertgate.errors import DataError, PictureError
-from expertgate.inputs.arrays import is_array, is_batch
+from expertgate.inputs.arrays import is_array, is_batch, is_stack
 from expertgate.inputs.clips import GIVEN, Clip, Clips
 from expertgate.inputs.finding import is_single, single_item
 from expertgate.inputs.folders import Split, choose_split
-from expertgate.inputs.items import Frames, Item
+from expertgate.inputs.items import Frames, Item, file_item
 from expertgate.inputs.names import printable
 from expertgate.inputs.pictures import has_picture_suffix, is_picture_file
 from expertgate.inputs.video import has_video_suffix
-from expertgate.inputs.walking import is_folder, list_folder
+from expertgate.inputs.walking import as_folder, is_folder, list_folder
 
 
 def read_clips(data: object, labels: object, *, split: Split) -> Clips:
@@ -41,7 +40,7 @@ def find_clips(inputs: object) -> Iterator[Clip]:
 
 
 def is_one_clip(inputs: Any) -> bool:
-    if isinstance(inputs, str | os.PathLike) and is_folder(path := os.fsdecode(inputs)):
+    if path := as_folder(inputs):
         return all(clip.name == printable(path) for clip in _in_folder(path))
     return _are_frames(inputs) or (not is_array(inputs) and is_single(inputs)) or _is_frame(inputs)
 
@@ -69,7 +68,7 @@ def _decoded(item: Item) -> Item:
 
 
 def _find(inputs: Any, positions: Iterator[int]) -> Iterator[Clip]:
-    if isinstance(inputs, str | os.PathLike) and is_folder(path := os.fsdecode(inputs)):
+    if path := as_folder(inputs):
         clips = _in_folder(path)
         yield next(clips, None) or Clip(printable(path), PictureError("the folder holds no clips. Check the path."))
         yield from clips
@@ -106,7 +105,7 @@ def _in_folder(folder: str) -> Iterator[Clip]:
         frames = numbered
     beside_clips = any(is_subfolder or has_video_suffix(path) for path, is_subfolder in entries)
     if len(frames) >= (GIVEN if beside_clips else 1):
-        yield Clip(printable(folder), list(map(partial(single_item, position=0), frames)))
+        yield Clip(printable(folder), list(map(file_item, frames)))
     for path, is_subfolder in entries:
         if is_subfolder:
             yield from _in_folder(path)
@@ -126,8 +125,7 @@ def _in_order(frames: Any) -> Any:
 
 def _are_frames(value: Any) -> bool:
     if is_array(value):
-        # One picture is never a clip, so here 3 x H x W is three grey frames.
-        return bool((value.ndim == 4 or (value.ndim == 3 and value.shape[2] > 4)) and len(value))
+        return is_stack(value) and len(value) > 0
     return isinstance(value, Sequence) and not is_single(value) and len(value) > 0 and all(map(_is_frame, value))
 
 

@@ -22,9 +22,7 @@ SPLIT_NAMES: dict[Split, tuple[str, ...]] = {
 def read_folder(folder: str, *, labelled: bool, split: Split, files: Files = LOCAL) -> Examples:
     folder = choose_split(folder, split, files)
     origin = printable(folder)
-    if not _list(folder, files):
-        raise DataError(f"{origin} holds no pictures. Check the path.")
-    if not labelled:
+    if not labelled or not _list(folder, files):
         count = sum(1 for _ in walk(folder, None, files))
         if not count:
             raise DataError(f"{origin} holds no pictures. Check the path.")

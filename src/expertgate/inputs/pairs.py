@@ -11,11 +11,9 @@ from expertgate.errors import DataError
 from expertgate.inputs.finding import is_single, single_item
 from expertgate.inputs.folders import Split, choose_split, subfolders
 from expertgate.inputs.items import Examples, Item, unreadable_item
-from expertgate.inputs.names import class_name, printable
+from expertgate.inputs.names import class_name, name_some, printable
 from expertgate.inputs.pictures import has_picture_suffix
-from expertgate.inputs.walking import is_folder, walk
-
-MOST_NAMED = 10
+from expertgate.inputs.walking import as_folder, is_folder, walk
 
 
 def read_pairs(data: Any, targets: Iterable[object] | None = None, *, split: Split) -> Examples:
@@ -41,13 +39,7 @@ def has_pairs(data: object, split: Split) -> bool:
     """False for a folder or a list of inputs alone."""
     if isinstance(data, list | tuple):
         return not all(map(is_single, data))
-    if not isinstance(data, str | os.PathLike) or not is_folder(path := os.fsdecode(data)):
-        return True
-    return _sides(choose_split(path, split)) is not None
-
-
-def name_some(names: list[str]) -> str:
-    return ", ".join(names[:MOST_NAMED]) + (f" and {len(names) - MOST_NAMED} more" if names[MOST_NAMED:] else "")
+    return (folder := as_folder(data)) is None or _sides(choose_split(folder, split)) is not None
 
 
 def _read_folder(folder: str, split: Split) -> Examples:

@@ -179,7 +179,7 @@ def _decode(file: IO[bytes], size: int | None) -> Image.Image:
     # Pillow keeps only the high byte of 16-bit colour, which is next to black for 10 to 14 bits of data.
     if re.fullmatch("RGB[AX]?;16[BLN]", raw_mode) and (pixels := np.array(image))[..., :3].max() < 2**6:
         pixels[..., :3] = to_eight_bits(pixels[..., :3].astype(np.uint16) << 8 | _low_bytes(file, raw_mode)[..., :3])
-        image = Image.fromarray(pixels)
+        return _to_rgb(Image.fromarray(pixels))
     return _to_rgb(image, _zero_is_white(image))
 
 

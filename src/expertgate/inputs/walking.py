@@ -23,6 +23,11 @@ def is_folder(path: str) -> bool:
     return os.path.isdir(path)  # noqa: PTH112
 
 
+def as_folder(value: object) -> str | None:
+    """The path, if this is one that leads to a folder."""
+    return path if isinstance(value, str | os.PathLike) and is_folder(path := os.fsdecode(value)) else None
+
+
 def list_folder(folder: str) -> list[tuple[str, bool]]:
     """The sorted paths in `folder`, each with whether it is a folder, without clutter or links that lead back up."""
     with os.scandir(folder) as entries:

@@ -42,7 +42,7 @@ def test_the_bank_changes_only_where_that_is_allowed(serve, bank, photos, files)
 
 def test_names_are_text_and_the_folder_is_read_as_on_disk(serve, tmp_path, photos, ended, uploads, pause):
     client, name = serve(tmp_path / "new", learning=True, opener=pause.learning), "../x"
-    classes = ["CON", "con ", '<img src="x" onerror=alert(1)>', "é" * 300]
+    classes = ["CON", "con", '<img src="x" onerror=alert(1)>', "é" * 300 + " "]
     pictures = [path.read_bytes() for path in sorted((photos / "shapes/train").glob("*/*"))]
     sent = {f"Train/{label}/{n}.png": pictures[15 * at + n] for at, label in enumerate(classes) for n in range(3)}
     sent |= dict.fromkeys(["test/other/1.png", "Train/.hidden/1.png", "../out/1.png", "Train/loose.png"], pictures[0])

@@ -41,8 +41,8 @@ def test_local_filtering_and_its_gradient_are_those_of_a_plain_loop():
     for y, x, i, j in product(range(4), range(6), range(5), range(5)):
         source = frames[:, :, min(max(y + i - 2, 0), 3), min(max(x + j - 2, 0), 5)]
         wanted[:, :, y, x] += filters[:, y, 5 * i + j, x, None] * source
-    output, centre = filter_locally(frames, logits)
-    torch.testing.assert_close((output, centre[:, 0]), (wanted, filters[:, :, 12]))
+    output, found = filter_locally(frames, logits)
+    torch.testing.assert_close((output, found.flatten(2, 3)), (wanted, filters))
     torch.testing.assert_close(*(torch.autograd.grad(one, logits, weights) for one in (output, wanted)))
 
 
@@ -61,7 +61,7 @@ def test_held_back_frames_are_never_trained_on(lengths):
 def test_no_window_crosses_two_clips(tmp_path):
     """Every clip is still, so only a window across a cut could make repeating the last frame wrong."""
     bank, clips = Bank(tmp_path / "bank"), [film("shapes", 1, seed) * 6 for seed in range(12)]
-    assert bank.learn("still", clips, kind="forecast", steps=1).task.gain < 0
+    assert bank.learn("still", clips, kind="forecast", steps=1).task.gain == 0
     scores = bank.evaluate({"still": clips})
     assert (scores.pictures, scores.input_l1) == (12, 0)
 
@@ -143,6 +143,26 @@ def test_faulty_clips_are_named(forecasters, tmp_path):
 def test_a_still_scene_is_returned_unchanged(forecasters, size):
     frame = film("landscapes", 1)[0].resize(size)
     assert [one.tobytes() for one in forecasters.predict([frame] * 3, task="digits").output] == [frame.tobytes()] * 3
+
+
+def textured():
+    noise = np.random.default_rng(0).integers(256, size=(2, 100, 130), dtype=np.uint8)
+    coarse, fine = Image.fromarray(noise[0, :12, :16]), Image.fromarray(noise[1])
+    return Image.blend(coarse.resize((520, 400)), fine.resize((520, 400)), 0.4)
+
+
+def test_the_fine_detail_of_large_frames_moves_with_them(forecasters):
+    """Two pixels a frame are a quarter of one of the network's."""
+    scores = forecasters.evaluate({"digits": [textured().crop((x, 0, x + 480, 360)) for x in range(0, 12, 2)]})
+    assert scores.oracle_l1 < 0.6 * scores.input_l1
+
+
+def test_a_fixed_cameras_background_stays_sharp(forecasters):
+    frames = [textured() for _ in range(3)]
+    for number, frame in enumerate(frames):
+        frame.paste(255, (20 + 8 * number, 20, 80 + 8 * number, 80))
+    last = np.asarray(forecasters.predict(frames, task="digits").output[-1].convert("L"))
+    assert np.array_equal(last[200:], np.asarray(frames[-1])[200:])
 
 
 def test_frames_are_found_in_time_order_among_other_files(tmp_path):

@@ -10,7 +10,7 @@ from expertgate.errors import DataError
 from expertgate.evaluation.evidence import Evidence
 from expertgate.evaluation.outcome import judge
 from expertgate.evaluation.tally import Tally, summarise
-from expertgate.inputs import FORECAST, GIVEN, Clips, Examples, Frames, Item
+from expertgate.inputs import WINDOW, Clips, Examples, Frames, Item
 from expertgate.kinds import read_data
 from expertgate.loaded import Loader, Snapshot
 from expertgate.progress import Progress
@@ -28,7 +28,7 @@ def evaluate(loader: Loader, data: Mapping[str, object], progress: Progress, det
         tally = Tally(task, bank.manifest.task(task).classes)
         items: Iterator[Item | Frames]
         if isinstance(examples, Clips):
-            items, total = chain.from_iterable(clip.windows(GIVEN + FORECAST) for clip in examples.clips), None
+            items, total = chain.from_iterable(clip.windows(WINDOW) for clip in examples.clips), None
         else:
             items, total = iter(examples), len(examples)
         done = partial(_report, progress, task, total)

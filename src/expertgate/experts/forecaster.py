@@ -6,15 +6,14 @@ from typing import ClassVar
 
 import torch
 from torch import Tensor
-from torch.nn.functional import interpolate
 
 from expertgate.devices import training_precision
 from expertgate.encoders import Encoded, Encoder
 from expertgate.experts.protocol import Expert, Fit
-from expertgate.forecasting import SIZE, DynamicFilterNetwork
+from expertgate.forecasting import DynamicFilterNetwork, forecast, resized
 from expertgate.forecasting.augmenting import varied
 from expertgate.gaussians import Statistics
-from expertgate.inputs import FORECAST, GIVEN
+from expertgate.inputs import GIVEN, WINDOW
 from expertgate.lesson import Lesson
 from expertgate.results import psnr
 from expertgate.state import State, halved
@@ -23,7 +22,6 @@ from expertgate.training import seeded, train
 STEPS = 1000
 BATCH = 4
 CHECKS = 10
-LENGTH = GIVEN + FORECAST
 STRETCH = 300  # The last sixth of every so many windows is held back.
 MOST_HELD_BACK = 64
 
@@ -37,7 +35,7 @@ class Forecaster(Expert):
     rate: ClassVar[float] = 3e-3
 
     def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None:
-        self._network, self._device = self.network(state, encoder.device), encoder.device
+        self._network = self.network(state, encoder.device)
 
     @classmethod
     def network(cls, state: State, device: torch.device, seed: int = 0) -> DynamicFilterNetwork:
@@ -53,7 +51,7 @@ class Forecaster(Expert):
         device, steps, random = lesson.encoder.device, lesson.steps or STEPS, torch.Generator().manual_seed(lesson.seed)
         network = cls.network(lesson.sources[0].state if lesson.sources else {}, device, lesson.seed)
         held_back, rest = split_windows(lesson.windows)
-        judged = _windows(lesson, held_back[:: math.ceil(len(held_back) / MOST_HELD_BACK)]).to(device)
+        judged = _windows(lesson, held_back[:: math.ceil(len(held_back) / MOST_HELD_BACK)])
         best, lowest = network, math.inf
 
         def loss(some: Tensor) -> Tensor:
@@ -77,19 +75,8 @@ class Forecaster(Expert):
 
     def predict(self, batch: Encoded) -> Tensor:
         """From (clips, 9, height, width), three frames with the oldest first, to the next three."""
-        given = batch.pixels.unflatten(1, (GIVEN, 3))
-        # On the CPU: CUDA's kernel limits the factor by which it shrinks.
-        small = _resized(given, SIZE, SIZE) / 255
-        frames, staying = (found.cpu() for found in self._network(small.to(self._device)))
-        if (size := given.shape[-2:]) != small.shape[-2:]:
-            # The network never sees finer detail than its own size has. That stays, as far as the pixels stay.
-            detail = given[:, -1:] / 255 - _resized(small[:, -1:], *size)
-            frames = _resized(frames, *size).addcmul_(_resized(staying, *size).clamp_(0, 1), detail)
-        output: Tensor = frames.mul(255).round_().clamp_(0, 255).byte()
-        # Nothing foretells a change in a scene that is quite still, and the network would only blur it.
-        still = [torch.equal(clip[1:], clip[:-1]) for clip in given]
-        output[still] = given[still]
-        return output.flatten(1, 2)
+        forecasts = [forecast(self._network, given / 255) for given in batch.pixels.unflatten(1, (GIVEN, 3))]
+        return torch.stack([frames.mul_(255).round_().byte().flatten(0, 1) for frames in forecasts])
 
 
 class PublishedForecaster(Forecaster):
@@ -108,20 +95,14 @@ def split_windows(starts: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _frames(starts: Tensor) -> Tensor:
-    return starts[:, None] + torch.arange(LENGTH)
+    return starts[:, None] + torch.arange(WINDOW)
 
 
 def _windows(lesson: Lesson, starts: Tensor) -> Tensor:
     """(windows, 6, 3, 64, 64), from 0 to 1."""
-    return _resized(lesson.footage[_frames(starts).flatten()].unflatten(0, (-1, LENGTH)), SIZE, SIZE) / 255
+    frames = resized(lesson.footage[_frames(starts).flatten()].float()) / 255
+    return frames.view(-1, WINDOW, *frames.shape[1:])
 
 
-@torch.no_grad()
 def _errors(network: DynamicFilterNetwork, windows: Tensor) -> Tensor:
-    forecasts = torch.cat([network(some[:, :GIVEN]).frames for some in torch.split(windows, BATCH)])
-    return forecasts.clamp(0, 1) - windows[:, GIVEN:]
-
-
-def _resized(clips: Tensor, height: int, width: int) -> Tensor:
-    frames: Tensor = interpolate(clips.flatten(0, 1).float(), (height, width), mode="bicubic", antialias=True)
-    return frames.view(*clips.shape[:3], height, width)
+    return torch.stack([forecast(network, window[:GIVEN]) - window[GIVEN:] for window in windows])

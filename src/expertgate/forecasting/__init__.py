@@ -1,6 +1,7 @@
 """A Dynamic Filter Network (De Brabandere and others, 2016) that takes three frames to the next three."""
 
 from expertgate.forecasting.filtering import filter_locally
-from expertgate.forecasting.network import SIZE, DynamicFilterNetwork
+from expertgate.forecasting.network import DynamicFilterNetwork
+from expertgate.forecasting.rendering import forecast, resized
 
-__all__ = ["SIZE", "DynamicFilterNetwork", "filter_locally"]
+__all__ = ["DynamicFilterNetwork", "filter_locally", "forecast", "resized"]

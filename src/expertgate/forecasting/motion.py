@@ -35,15 +35,15 @@ def _refine(earlier: Tensor, later: Tensor, guess: Tensor) -> Tensor:
 
 
 def warp(frames: Tensor, offsets: Tensor) -> Tensor:
-    grid = places(frames) + offsets * 2 / frames.shape[-1]
+    """`frames` may be of any size. `offsets` are in their own pixels, and one set may serve all the frames."""
+    grid = places(frames) + interpolate(offsets * 2 / offsets.shape[-1], frames.shape[2:], mode="bilinear")
     return grid_sample(frames, grid.permute(0, 2, 3, 1), padding_mode="border", align_corners=False)
 
 
 def places(frames: Tensor) -> Tensor:
-    """(frames, 2, side, side): each pixel's x and y, from -1 to 1."""
-    side = frames.shape[-1]
-    axis = (torch.arange(side, device=frames.device) * 2 + 1 - side) / side
-    return torch.stack(torch.meshgrid(axis, axis, indexing="xy")).expand(len(frames), -1, -1, -1)
+    """(frames, 2, height, width): each pixel's x and y, from -1 to 1."""
+    y, x = ((torch.arange(side, device=frames.device) * 2 + 1 - side) / side for side in frames.shape[2:])
+    return torch.stack(torch.meshgrid(x, y, indexing="xy")).expand(len(frames), -1, -1, -1)
 
 
 def blur(frames: Tensor, width: int) -> Tensor:

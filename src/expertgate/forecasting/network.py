@@ -18,8 +18,8 @@ FULL, HALF, QUARTER = 16, 32, 64  # The channels at each size.
 class Forecast(NamedTuple):
     frames: Tensor
     """(clips, 3, channels, 64, 64)"""
-    staying: Tensor
-    """(clips, 3, 1, 64, 64): the weight of each filter's centre."""
+    filters: list[Tensor]
+    """For each frame: (clips, 64, 11, 11, 64)."""
 
 
 class DynamicFilterNetwork(nn.Module):
@@ -59,7 +59,7 @@ class DynamicFilterNetwork(nn.Module):
             memory = torch.lerp(memory, candidate, update.sigmoid())
         memory, skipped = memory + self.context(memory), self.skip(_joined(*full.unbind(1)))
 
-        frames, staying = [], []
+        frames, filters = [], []
         for step in range(1, AHEAD + 1):
             memory = memory + self.advance(memory) / 2
             x = self.from_half(self.from_quarter(_joined(interpolate(memory, scale_factor=2), half[:, 1])))
@@ -67,10 +67,10 @@ class DynamicFilterNetwork(nn.Module):
                 hints = _cues(warp(grey[:, -1], step * motion[:, 1]), grey[:, -1], step * motion[:, 1])
             x = self.last(_joined(leaky_relu(x + skipped, 0.1), hints.to(x.dtype)))
             controls = self.to_controls(x).float().contiguous()
-            frame, centre = filter_locally(given[:, -1], self._logits(x, controls, step * motion, step))
+            frame, own = filter_locally(given[:, -1], self._logits(x, controls, step * motion, step))
             frames.append(frame + 0.1 * controls[:, 6:])
-            staying.append(centre)
-        return Forecast(torch.stack(frames, dim=1), torch.stack(staying, dim=1))
+            filters.append(own)
+        return Forecast(torch.stack(frames, dim=1), filters)
 
     def _logits(self, x: Tensor, controls: Tensor, motion: Tensor, step: int) -> Tensor:
         """W x + log tent(tap - shift). At its narrowest the tent is bilinear interpolation."""

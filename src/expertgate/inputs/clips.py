@@ -11,8 +11,8 @@ from expertgate.inputs.items import Frames, Item
 from expertgate.inputs.pictures import squeeze
 from expertgate.inputs.video import video_frames
 
-GIVEN = FORECAST = 3
-"""Three frames in, and the next three out."""
+GIVEN, WINDOW = 3, 6
+"""Three frames are given, and with the next three they make a window to learn from."""
 MAX_FRAMES = 2_000_000
 
 

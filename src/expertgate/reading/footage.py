@@ -10,7 +10,7 @@ from torch import Tensor
 from expertgate.batches import BATCH, as_tensor
 from expertgate.encoders import Encoder
 from expertgate.errors import DataError, PictureError
-from expertgate.inputs import FORECAST, GIVEN, Clips
+from expertgate.inputs import WINDOW, Clips
 from expertgate.lesson import FOLDS, Lesson
 from expertgate.progress import Progress
 from expertgate.results import Skipped
@@ -29,20 +29,20 @@ def read_footage(clips: Clips, encoder: Encoder, progress: Progress) -> Lesson:
     for clip in clips.clips:
         first = len(frames)
         try:
-            for frame in clip.frames(GIVEN + FORECAST, encoder.spec.size):
+            for frame in clip.frames(WINDOW, encoder.spec.size):
                 frames.append(as_tensor(frame)[None])
                 progress("reading frames", len(frames), None)
         except PictureError as error:
             skipped.append(Skipped(clip.name, str(error)))
         else:
             kept.extend(range(first, len(frames)))
-            windows.extend(range(first, len(frames) - GIVEN - FORECAST + 1))
+            windows.extend(range(first, len(frames) - WINDOW + 1))
     if len(windows) < LEAST_WINDOWS:
         if skipped:
             raise DataError(f"{clips.origin} has too little that can be read. {skipped[0].input}: {skipped[0].reason}")
         raise DataError(
             f"{clips.origin} is too short to learn from and to hold some back. "
-            f"Give a clip of {LEAST_WINDOWS + GIVEN + FORECAST - 1} frames or more, or more clips."
+            f"Give a clip of {LEAST_WINDOWS + WINDOW - 1} frames or more, or more clips."
         )
     lesson = _views(frames, torch.tensor(kept), encoder, progress)
     return replace(lesson, origin=clips.origin, skipped=skipped, footage=frames, windows=torch.tensor(windows))

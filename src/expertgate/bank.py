@@ -212,9 +212,10 @@ class Bank:
         return (prediction for batch in batches for prediction in batch)
 
     def _collect(self, inputs: object, predictions: Iterator[Prediction]) -> Prediction | list[Prediction]:
-        if not is_one_question(self._loader.snapshot().setup.kind, inputs):
-            return list(predictions)
-        (prediction,) = predictions
+        answers = list(predictions)
+        if not is_one_question(self._loader.snapshot().setup.kind, inputs, [one.input for one in answers]):
+            return answers
+        (prediction,) = answers
         if prediction.error:
             raise PictureError(f"{prediction.input}: {prediction.error}")
         return prediction

@@ -80,5 +80,5 @@ def count_questions(kind: str, inputs: object) -> int | None:
     return None if kind == "forecast" else count_inputs(inputs)
 
 
-def is_one_question(kind: str, inputs: object) -> bool:
-    return is_one_clip(inputs) if kind == "forecast" else is_single(inputs)
+def is_one_question(kind: str, inputs: object, found: list[str]) -> bool:
+    return is_one_clip(inputs, found) if kind == "forecast" else is_single(inputs)

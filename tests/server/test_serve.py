@@ -4,8 +4,10 @@ import signal
 import socket
 import subprocess
 import sys
+from functools import partial
 
 import httpx
+import pytest
 
 
 def test_mistakes_get_one_line(cli, bank, tmp_path, monkeypatch):
@@ -33,17 +35,19 @@ def test_help_needs_neither_torch_nor_fastapi():
     assert not re.search(r"\| +(torch|fastapi)$", ran.stderr, re.MULTILINE)
 
 
-def test_it_serves_until_ctrl_c(tmp_path):
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGHUP"])
+def test_it_serves_until_ctrl_c_or_the_terminal_closes(tmp_path, stop):
     command = [sys.executable, "-m", "expertgate", "serve", tmp_path / "new", "--port", "0", "--allow-learning"]
     environment = os.environ | {"EXPERTGATE_TOKEN": "secret"}
-    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
+    heeded = partial(signal.signal, signal.Signals[stop], signal.SIG_DFL)  # The tests may run under nohup.
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True, preexec_fn=heeded) as server:
         try:
             address = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
             with httpx.Client(base_url=address, trust_env=False, timeout=120) as client:
                 assert client.get("/bank").status_code == 401
                 about = client.get("/bank", headers={"authorization": "Bearer secret"}).json()
             assert about == {"name": "new", "kind": None, "learning": True}
-            server.send_signal(signal.SIGINT)
+            server.send_signal(signal.Signals[stop])
             assert (server.wait(120), server.stderr.read()) == (0, "Stopped.\n")
         finally:
             server.kill()

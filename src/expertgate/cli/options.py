@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -28,12 +28,19 @@ Workers = Annotated[
 ]
 
 
+def new_bank(path: str, **options: Any) -> "Bank":
+    """The first use of torch and Pillow, whose settings are ours to change in this process."""
+    from expertgate.bank import Bank
+    from expertgate.inputs import configure_pillow
+
+    configure_pillow()
+    return Bank(path, **options)
+
+
 @contextmanager
 def open_bank(path: str, device: str | None, memory: int = MEMORY) -> Iterator["Bank"]:
-    from expertgate.bank import Bank
-
     with progress_bar() as progress:
-        yield Bank(path, device=device, memory=memory, progress=progress)
+        yield new_bank(path, device=device, memory=memory, progress=progress)
 
 
 @contextmanager

@@ -1,13 +1,14 @@
 """The command that puts a bank on HTTP."""
 
 import signal
+import sys
 from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
 import typer
 
-from expertgate.cli.options import BankPath, Device, Memory
+from expertgate.cli.options import BankPath, Device, Memory, new_bank
 from expertgate.cli.terminal import say
 from expertgate.extras import require
 from expertgate.server.address import TOKEN_VARIABLE, listen, url
@@ -30,13 +31,20 @@ def serve(
         require(module, "serve")
     (Store(bank).read if allow_learning else Store(bank).read_existing)()
     with listen(host, port, token) as listener, suppress(KeyboardInterrupt):
-        from expertgate.bank import Bank
         from expertgate.server.app import open_server
 
-        open_bank = partial(Bank, bank, device=device, memory=memory)
+        open_bank = partial(new_bank, bank, device=device, memory=memory)
         with open_server(open_bank, token=token, learning=allow_learning) as server:
-            # uvicorn passes a signal on once it has stopped, and the default for this one would leave uploads on disk.
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            _stop_in_order()
             say(f"Serving {bank} at {url(listener)} (Ctrl-C stops it).")
             server.run([listener])
     say("Stopped.")
+
+
+def _stop_in_order() -> None:
+    """uvicorn passes a signal on once it has stopped, and the default for these would leave uploads on disk."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.platform == "win32":
+        signal.signal(signal.SIGBREAK, signal.default_int_handler)
+    elif signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # The terminal closes, and there is no nohup.
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))

@@ -39,9 +39,10 @@ def find_clips(inputs: object) -> Iterator[Clip]:
     return _find(inputs, count())
 
 
-def is_one_clip(inputs: Any) -> bool:
+def is_one_clip(inputs: Any, found: list[str]) -> bool:
+    """`found` are the names that `find_clips` gave, which saves listing a folder again."""
     if path := as_folder(inputs):
-        return all(clip.name == printable(path) for clip in _in_folder(path))
+        return found == [printable(path)]
     return _are_frames(inputs) or (not is_array(inputs) and is_single(inputs)) or _is_frame(inputs)
 
 

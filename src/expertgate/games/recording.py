@@ -8,6 +8,7 @@ from PIL import Image
 
 from expertgate.errors import DataError
 from expertgate.extras import require
+from expertgate.store.files import new_file
 
 RATE = 15  # An Atari game's own pace, at four frames a step.
 LEAST_SIDE = 320
@@ -19,11 +20,8 @@ def recording(file: Path) -> Iterator[Callable[[Image.Image], None]]:
     av = require("av", "play")
     if file.suffix.lower() not in _CODECS:
         raise DataError(f"cannot record to {file}. End its name with one of: {', '.join(_CODECS)}.")
-    if file.exists() or not file.parent.is_dir():
-        raise DataError(f"cannot record to {file}: it exists already, or its folder does not. Choose another name.")
     try:
-        # An absolute path cannot be taken for an address, as "rtmp:x.mp4" would be.
-        with av.open(str(file.absolute()), "w") as video:
+        with new_file(file) as opened, av.open(opened, "w") as video:
             stream = video.add_stream(_CODECS[file.suffix.lower()], RATE)
 
             def write(frame: Image.Image) -> None:
@@ -36,4 +34,5 @@ def recording(file: Path) -> Iterator[Callable[[Image.Image], None]]:
             yield write
             video.mux(stream.encode())
     except (OSError, av.FFmpegError) as error:
-        raise DataError(f"cannot record to {file}: {error.strerror}. Choose another folder.") from error
+        cause = "it exists already" if isinstance(error, FileExistsError) else error.strerror
+        raise DataError(f"cannot record to {file}: {cause}. Choose another name or folder.") from error

@@ -28,6 +28,14 @@ class Catch(gymnasium.Env):
         return cells.repeat(5, 0).repeat(5, 1)
 
 
+class Saver(Catch):
+    """Action 0 takes 1 and ends the game. Action 1 takes 0.4 and goes on, which is worth more."""
+
+    def step(self, action):
+        return self.frame(), (1.0, 0.4, 0.0)[action], action != 1, False, {}
+
+
+gymnasium.register("Saver-v0", Saver, max_episode_steps=1)
 gymnasium.register("Catch-v0", Catch)
 gymnasium.register(
     "RedCatch-v0", Catch, kwargs={"colour": (200, 0, 0), "ground": 220, "moves": (1, -1, 0, 0), "first": 3}

@@ -1,15 +1,16 @@
 import json
-import sys
 from statistics import fmean
 
 import av
 import gymnasium
 import pytest
 from games import Catch
+from PIL import Image
 from safetensors.torch import load_file
 
 from expertgate import Bank, BankError, DataError
 from expertgate.experts import player
+from expertgate.games.recording import recording
 from expertgate.store import Store
 
 ONE = Catch()
@@ -19,7 +20,7 @@ ONE = Catch()
 def cache(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cache")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(folder))
+        patch.setattr("platformdirs.user_cache_path", lambda name: folder)  # XDG_CACHE_HOME would move the hub's too.
         yield folder
 
 
@@ -59,6 +60,41 @@ def test_predict_gives_the_games_own_action_for_a_frame(arcade):
     assert caught >= 14
 
 
+def test_a_time_limit_is_not_learned_as_the_end_of_the_game(tmp_path):
+    bank = Bank(tmp_path / "bank")
+    bank.learn("saver", "Saver-v0", kind="play", steps=320)
+    assert bank.play("Saver-v0", episodes=5).scores == (0.4,) * 5
+
+
+def test_every_environment_is_closed_after_an_interruption_or_a_refusal(arcade):
+    made, closed = [], []
+
+    class Watched(Catch):
+        def __init__(self):
+            super().__init__()
+            made.append(self)
+
+        def close(self):
+            closed.append(self)
+
+    def interrupt(episode, frame):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        arcade[0].play(Watched, episodes=3, watch=interrupt)
+    with pytest.raises(DataError, match="stacking"):
+        arcade[0].related(lambda: gymnasium.wrappers.FrameStackObservation(Watched(), 4))
+    assert len(made) == 4 and set(closed) == set(made)
+
+
+def test_a_recording_that_is_interrupted_leaves_no_file(tmp_path):
+    with pytest.raises(KeyboardInterrupt), recording(tmp_path / "game.mp4") as write:
+        for _ in range(80):  # More than the codec holds back.
+            write(Image.new("RGB", (25, 30)))
+        raise KeyboardInterrupt
+    assert not list(tmp_path.iterdir())
+
+
 def test_play_records_a_video_and_says_when_a_game_is_unknown(cli, arcade, tmp_path):
     ran = cli("play", arcade[0].path, "Catch-v0", "--record", tmp_path / "game.mp4", "--episodes", 2, "--json")
     assert json.loads(ran.stdout)["tasks"] == {"white": 10}
@@ -75,7 +111,6 @@ def test_learn_says_when_two_games_look_alike(cli, arcade, tmp_path):
     assert "cannot be told apart" in ran.stdout
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the cache is elsewhere")
 def test_training_resumes_after_an_interruption(tmp_path, cache, monkeypatch):
     monkeypatch.setattr(player, "SAVE_EVERY", 0)
     steps = []
@@ -116,7 +151,9 @@ def test_the_real_emulator_is_learned_and_played(tmp_path):
         ("./games.py:Catch-v0", "not a Gymnasium id"),
         ("nowhere:Catch-v0", "PYTHONPATH"),
         (lambda: gymnasium.wrappers.FrameStackObservation(Catch(), 4), "stacking"),
-        (lambda: ONE, "a new one"),
+        (lambda: gymnasium.wrappers.TimeLimit(ONE, 9), "a new one"),
+        (lambda: gymnasium.make("Nope-v0"), "cannot start"),
+        (lambda: gymnasium.make_vec("Catch-v0", 2), "Return one gymnasium.Env"),
     ],
 )
 def test_a_game_that_cannot_be_learned_says_why(tmp_path, game, cause):

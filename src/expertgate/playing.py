@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 
 from expertgate.errors import BankError
-from expertgate.games import HISTORY, Game, Running
+from expertgate.games import HISTORY, Game, Running, started
 from expertgate.inputs import load_picture
 from expertgate.loaded import Snapshot
 from expertgate.progress import Progress
@@ -18,14 +18,14 @@ from expertgate.routing import LIVE_WINDOW, Window, decide
 
 MOST_STEPS = 27_000  # Half an hour of an Atari game.
 AT_ONCE = 20
+UNSEEN = 2**32  # Training uses small seeds, so episodes from here on are new ones.
 # A greedy player can repeat one idle action for ever, as before a serve.
 EXPLORATION = 0.01
 
 
 class _Episode:
-    def __init__(self, game: Game, size: int, seed: int) -> None:
-        # Training uses small seeds, so these episodes are new ones.
-        self.game, self.window, self._random = Running(game, size, 2**32 + seed), Window(LIVE_WINDOW), Random(seed)
+    def __init__(self, game: Running, seed: int) -> None:
+        self.game, self.window, self._random = game, Window(LIVE_WINDOW), Random(seed)
         self.frames = deque([self.game.frame] * HISTORY, HISTORY)
 
     def step(self, action: int) -> None:
@@ -50,17 +50,18 @@ def play(
         raise BankError("--episodes and --steps start at 1, and --seed at 0. Give a whole number in range.")
     scores, chosen, unknown = list[float](), Counter[str](), 0
     for first in range(0, len(seeds), AT_ONCE):
-        episodes = [_Episode(game, bank.setup.encoder.size, seed) for seed in seeds[first : first + AT_ONCE]]
-        while live := [one for one in episodes if not one.game.over and one.game.steps < most_steps]:
-            progress("playing", first + len(episodes) - len(live), len(seeds))
-            for one in live if watch else ():
-                watch(first + episodes.index(one), load_picture(one.game.observation))  # type: ignore[misc]
-            tasks, known = _step(bank, live)
-            chosen.update(tasks)
-            unknown += known.count(False)
-        for one in episodes:
-            scores.append(one.game.score)
-            one.game.environment.close()
+        some = seeds[first : first + AT_ONCE]
+        with started(game, bank.setup.encoder.size, [UNSEEN + seed for seed in some]) as games:
+            episodes = list(map(_Episode, games, some))
+            while live := [one for one in episodes if not one.game.over and one.game.steps < most_steps]:
+                progress("playing", first + len(episodes) - len(live), len(seeds))
+                if watch:
+                    for one in live:
+                        watch(first + episodes.index(one), load_picture(one.game.observation))
+                tasks, known = _step(bank, live)
+                chosen.update(tasks)
+                unknown += known.count(False)
+        scores += [one.score for one in games]
     return Played(tuple(scores), dict(chosen.most_common()), unknown)
 
 

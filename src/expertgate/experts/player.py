@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import interpolate, smooth_l1_loss
+from torch.nn.functional import interpolate, pad, smooth_l1_loss
 
 from expertgate.devices import training_precision
 from expertgate.encoders import Encoded, Encoder
@@ -71,7 +71,7 @@ class Player(Expert):
         assert lesson.game
         steps = max(lesson.steps or STEPS, GAMES)
         warm_up = min(2000, max(steps // 10, 4 * GAMES * AHEAD))
-        with Replay(lesson.game, lesson.encoder.spec.size, warm_up + steps, lesson.seed) as replay:
+        with Replay.of(lesson.game, lesson.encoder.spec.size, warm_up + steps, lesson.seed) as replay:
             with seeded(lesson.seed) as random:
                 net = grow(make_column, lesson.reads, len(replay.actions), lesson.encoder.device)
             replay.play_at_random(warm_up, random)
@@ -86,7 +86,10 @@ class Player(Expert):
 
 
 def _learn_values(net: ProgressiveNet, replay: Replay, lesson: Lesson, updates: int, random: torch.Generator) -> None:
-    """Q(s, a) <- r_1 + g r_2 + ... + g^n max Q'(s_n, .), where Q' is a copy of Q that lags behind."""
+    """Q(s, a) <- r_1 + g r_2 + ... + g^n max Q'(s_n, .), where Q' is a copy of Q that lags behind.
+
+    A time limit is no part of the game, so it only makes n smaller. The frame at the limit, with n = 0, is left out.
+    """
     assert lesson.checkpoint
     checkpoint, device, column = lesson.checkpoint, lesson.encoder.device, net[OWN].network
     if (saved := checkpoint.load()) and saved["outputs"] == len(replay.actions):
@@ -95,17 +98,18 @@ def _learn_values(net: ProgressiveNet, replay: Replay, lesson: Lesson, updates: 
         saved = {}
     lagging, saved_at = deepcopy(net).requires_grad_(False), monotonic()
     fast = training_precision(device)
-    discounts = DISCOUNT ** torch.arange(AHEAD + 1)
+    powers = torch.arange(AHEAD + 1)
 
     def loss(_: Tensor) -> Tensor:
         moments, games = replay.draw(BATCH, AHEAD, random)
-        choices, rewards, ends = replay.outcomes(moments, games, AHEAD)
+        choices, rewards, ends, n = replay.outcomes(moments, games, AHEAD)
         alive = torch.cat([torch.ones(BATCH, 1), (1 - ends).cumprod(dim=1)], dim=1)
         with fast:
-            later = values(lagging, replay.stacks(moments + AHEAD, games).to(device)).amax(dim=1, keepdim=True).cpu()
+            later = values(lagging, replay.stacks(moments + n, games).to(device)).amax(dim=1, keepdim=True).cpu()
             found = values(net, replay.stacks(moments, games).to(device), int(STILL * BATCH)).cpu()
-        wanted = (alive * torch.cat([rewards.clamp(-1, 1), later], dim=1)) @ discounts
-        return smooth_l1_loss(found[torch.arange(BATCH), choices], wanted)
+        terms = pad(rewards.clamp(-1, 1), (0, 1)).scatter(1, n[:, None], later) * (powers <= n[:, None])
+        taken = found[torch.arange(BATCH), choices]
+        return smooth_l1_loss(taken, torch.where(n > 0, (alive * terms) @ DISCOUNT**powers, taken.detach()))
 
     @torch.no_grad()
     def act(update: int) -> None:

@@ -1,7 +1,8 @@
 """Any environment with picture observations and discrete actions."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
@@ -24,10 +25,6 @@ class Game:
     def of(cls, data: object) -> "Game":
         if not (isinstance(data, str) or callable(data)):
             raise DataError(f"{data!r} is not a game. Give a Gymnasium id, such as ALE/Pong-v5, or a function.")
-        if callable(data) and data() is data():
-            raise DataError(
-                "the function gives one environment every time, and several must run. Make a new one in it."
-            )
         return cls(data)
 
     @property
@@ -51,14 +48,23 @@ class Game:
             # Gymnasium's own words say what to install.
             advice = "" if isinstance(error, gymnasium.error.DependencyNotInstalled) else f" {fix}."
             raise DataError(f"cannot start {self.name}: {cause}{advice}") from error
-        if not isinstance(environment.action_space, gymnasium.spaces.Discrete):
-            raise DataError(f"the actions of {self.name} are not discrete. Wrap it so that they are.")
-        shape: Any = environment.observation_space.shape or ()
-        if len(shape) < 2:
-            raise DataError(f"{self.name} does not show pictures. Wrap it in gymnasium's AddRenderObservation.")
-        if len(shape) > 2 and not (len(shape) == 3 and {shape[0], shape[2]} & {1, 3}):
-            raise DataError(f"{self.name} shows {shape}, not one grey or RGB frame. Leave out any stacking of frames.")
+        if not isinstance(environment, gymnasium.Env):
+            raise DataError(f"{self.name} returns {type(environment).__name__}. Return one gymnasium.Env from it.")
+        if fault := _fault(environment):
+            environment.close()
+            raise DataError(f"{self.name} {fault}")
         return environment
+
+
+def _fault(environment: Any) -> str | None:
+    shape: Any = environment.observation_space.shape or ()
+    if not isinstance(environment.action_space, require("gymnasium", "play").spaces.Discrete):
+        return "has actions that are not discrete. Wrap it so that they are."
+    if len(shape) < 2:
+        return "does not show pictures. Make it with render_mode='rgb_array', and wrap it in AddRenderObservation."
+    if len(shape) > 2 and not (len(shape) == 3 and {shape[0], shape[2]} & {1, 3}):
+        return f"shows {shape}, not one grey or RGB frame. Leave out any stacking of frames."
+    return None
 
 
 class Running:
@@ -67,21 +73,35 @@ class Running:
     def __init__(self, game: Game, size: int, seed: int) -> None:
         self.environment, self._size = game.make(), size
         space = self.environment.action_space
-        self.actions = range(int(space.start), int(space.start + space.n))
+        self.actions = range(int(space.start), int(space.start) + int(space.n))
         self.restart(seed)
 
     def restart(self, seed: int | None = None) -> None:
-        self.score, self.steps, self.over = 0.0, 0, False
+        self.score, self.steps, self.terminated, self.over = 0.0, 0, False, False
         self._see(*self.environment.reset(seed=seed))
 
     def step(self, action: int) -> tuple[float, bool]:
-        """The reward, and whether the episode or a life ended."""
+        """The reward, and whether the game or a life ended. A time limit is no such end, though play is `over`."""
         lives = self._lives
         observation, reward, terminated, truncated, info = self.environment.step(action)
-        self.score, self.steps, self.over = self.score + float(reward), self.steps + 1, bool(terminated or truncated)
+        self.score, self.steps = self.score + float(reward), self.steps + 1
+        self.terminated, self.over = bool(terminated), bool(terminated or truncated)
         self._see(observation, info)
-        return float(reward), self.over or self._lives < lives
+        return float(reward), self.terminated or self._lives < lives
 
     def _see(self, observation: Any, info: dict[str, Any]) -> None:
         self.observation, self._lives = observation, int(info.get("lives", 0))
         self.frame = torch.from_numpy(np.array(load_picture(observation, self._size))).permute(2, 0, 1)
+
+
+@contextmanager
+def started(game: Game, size: int, seeds: Iterable[int]) -> Iterator[list[Running]]:
+    """One for each seed. An environment may hold a process or a window, so all are closed, whatever happens."""
+    with ExitStack() as stack:
+        games = list[Running]()
+        for seed in seeds:
+            games.append(new := Running(game, size, seed))
+            stack.callback(new.environment.close)
+            if any(one.environment.unwrapped is new.environment.unwrapped for one in games[:-1]):
+                raise DataError(f"{game.name} gives one environment every time, and several run. Make a new one in it.")
+        yield games

@@ -3,13 +3,14 @@
 Libraries' replay buffers keep each observation, a stack of frames, twice. This keeps each frame once: an eighth.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Self
 
 import torch
 from torch import Tensor
 
-from expertgate.games.environment import Game, Running
+from expertgate.games.environment import Game, Running, started
 
 GAMES = 8
 HISTORY = 4
@@ -17,34 +18,35 @@ MOST_BYTES = 1200 * 10**6
 
 
 class Replay:
-    """Rows are moments, in a ring, and columns are games. Row t holds a frame, and what came of the action on it."""
+    """Rows are moments, in a ring, and columns are games. Row t holds a frame, and what came of the action on it.
 
-    def __init__(self, game: Game, size: int, steps: int, seed: int) -> None:
-        self.games = [Running(game, size, seed * GAMES + number) for number in range(GAMES)]
-        self.actions = self.games[0].actions
+    The frame at which a time limit cuts an episode short has a row too, with no action: its value is still needed.
+    """
+
+    def __init__(self, games: list[Running], size: int, steps: int) -> None:
+        self.games, self.actions = games, games[0].actions
         self._length = min(steps // GAMES + 1, MOST_BYTES // (GAMES * 3 * size**2)) + 2 * HISTORY
         self._frames = torch.empty(self._length, GAMES, 3, size, size, dtype=torch.uint8)
         self._choices, self._ages = torch.zeros(2, self._length, GAMES, dtype=torch.long)
-        self._rewards, self._ends = torch.zeros(2, self._length, GAMES)
+        self._rewards, self._ends, self._cuts = torch.zeros(3, self._length, GAMES)
         self.now = 0
         self.scores: list[float] = []
         self._look()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for game in self.games:
-            game.environment.close()
+    @classmethod
+    @contextmanager
+    def of(cls, game: Game, size: int, steps: int, seed: int) -> Iterator[Self]:
+        with started(game, size, range(seed * GAMES, (seed + 1) * GAMES)) as games:
+            yield cls(games, size, steps)
 
     def step(self, choices: Sequence[int]) -> None:
         """`choices` are positions in `actions`."""
         row = self.now % self._length
-        outcomes = [game.step(self.actions[choice]) for game, choice in zip(self.games, choices, strict=True)]
         self._choices[row] = torch.tensor(choices)
-        self._rewards[row], self._ends[row] = torch.tensor(outcomes).T
-        for game in self.games:
-            if game.over:
+        for column, (game, choice) in enumerate(zip(self.games, choices, strict=True)):
+            cut = game.over
+            self._rewards[row, column], self._ends[row, column] = (0, False) if cut else game.step(self.actions[choice])
+            if cut or game.terminated:
                 self.scores.append(game.score)
                 game.restart()
         self.now += 1
@@ -70,10 +72,12 @@ class Replay:
         moments = torch.randint(oldest, self.now - ahead + 1, (count,), generator=random)
         return moments, torch.randint(GAMES, (count,), generator=random)
 
-    def outcomes(self, moments: Tensor, games: Tensor, ahead: int) -> tuple[Tensor, Tensor, Tensor]:
-        """The choices made, and the rewards and ends of the next steps: (samples,), and twice (samples, ahead)."""
+    def outcomes(self, moments: Tensor, games: Tensor, ahead: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The choices made, (samples,); the rewards and ends of the next steps, (samples, ahead); and how many of those
+        steps come before a time limit, (samples,)."""
         rows, columns = (moments[:, None] + torch.arange(ahead)) % self._length, games[:, None]
-        return self._choices[rows[:, 0], games], self._rewards[rows, columns], self._ends[rows, columns]
+        spans = (1 - self._cuts[rows, columns]).cumprod(dim=1).sum(dim=1).long()
+        return self._choices[rows[:, 0], games], self._rewards[rows, columns], self._ends[rows, columns], spans
 
     def sample(self, count: int, random: torch.Generator) -> Tensor:
         """(up to `count`, 6, size, size): frames from all that is remembered, in order, each with the one after it."""
@@ -86,3 +90,4 @@ class Replay:
     def _look(self) -> None:
         self._frames[self.now % self._length] = torch.stack([game.frame for game in self.games])
         self._ages[self.now % self._length] = torch.tensor([game.steps for game in self.games])
+        self._cuts[self.now % self._length] = torch.tensor([game.over for game in self.games])

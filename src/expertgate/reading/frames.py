@@ -26,7 +26,7 @@ SLACK = math.log(2)
 def read_game(game: Game, encoder: Encoder, progress: Progress, frames: int = RANDOM_FRAMES) -> Lesson:
     """From random play, which is enough to tell which tasks are related."""
     random = torch.Generator().manual_seed(0)
-    with Replay(game, encoder.spec.size, STEPS_A_FRAME * frames, seed=0) as replay:
+    with Replay.of(game, encoder.spec.size, STEPS_A_FRAME * frames, seed=0) as replay:
         # An episode's first frame can be unlike all the others, as Pong's is.
         firsts = replay.latest()[:, :6]
         replay.play_at_random(STEPS_A_FRAME * frames, random)

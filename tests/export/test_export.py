@@ -1,19 +1,28 @@
 import json
+import logging
 import shutil
 
 import numpy as np
-import onnxruntime
+import onnx
 import pytest
 import torch
 from PIL import Image
 
 from expertgate import Bank, BankError, drawings
 from expertgate.experts import Expert, Fit, register_expert
-from expertgate.export import export_onnx
+from expertgate.export import export_onnx, writing
+
+
+@pytest.fixture(autouse=True)
+def no_telemetry(monkeypatch):
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
 
 
 def check_agreement(bank, file, pictures):
+    import onnxruntime  # It reads the variable when it starts.
+
     session = onnxruntime.InferenceSession(file)
+    assert session.get_inputs()[0].shape == ["height", "width", 3]
     names = {key: json.loads(text) for key, text in session.get_modelmeta().custom_metadata_map.items()}
     answers = Bank(bank.path, device="cpu", exact=True).predict(pictures)
     for picture, wanted in zip(pictures, answers, strict=True):
@@ -37,6 +46,8 @@ def test_the_default_encoder_with_linear_and_column_experts(tmp_path, pictures, 
     assert cli("export", bank.path, file).returncode == 0
     assert check_agreement(bank, file, pictures) == {'<shapes> "é"', "digits", None}
     assert b"site-packages" not in (content := file.read_bytes())
+    tensors = [(*one.dims, one.raw_data) for one in onnx.load(file).graph.initializer]
+    assert len(set(tensors)) == len(tensors) and logging.getLogger("onnxscript").level == logging.NOTSET
     again = cli("export", bank.path, file)
     assert (again.returncode, "exists already" in again.stderr, file.read_bytes() == content) == (1, True, True)
 
@@ -58,6 +69,25 @@ class Branching(Expert):
 
     def predict(self, batch):
         return torch.eye(2)[[int(row.sum() > 0) for row in batch.features]]
+
+
+class Swelling(Branching):
+    """Like the linear expert, it is far larger in memory than on disk."""
+
+    def __init__(self, state, statistics, encoder):
+        self.weights = torch.rand(15_000_000)
+
+    def predict(self, batch):
+        return self.weights[batch.features[:, :2].long().abs()].softmax(dim=1)
+
+
+def test_the_limit_is_held_against_the_files_real_size(tmp_path, monkeypatch):
+    register_expert("swelling", Swelling)
+    bank = Bank(tmp_path / "bank")
+    bank.learn("views", drawings.draw("landscapes", 3), encoder="light", expert="swelling")
+    monkeypatch.setattr(writing, "MOST_BYTES", 60 * 10**6)
+    with pytest.raises(BankError, match="one ONNX file holds"):
+        export_onnx(bank.path, tmp_path / "bank.onnx")
 
 
 def test_what_cannot_be_exported_is_refused_with_the_reason(bank, tmp_path, pictures):

@@ -1,6 +1,7 @@
 """One real Ray with two workers serves all of these tests."""
 
 import json
+import os
 import shutil
 import socket
 import sys
@@ -30,10 +31,16 @@ psutil = import_module("psutil")  # Importing Ray puts its own copy on the path.
 
 @pytest.fixture(scope="module")
 def ray(tmp_path_factory):
-    """Its workers have no model hub, and no folder in which a relative path of the driver's could be found."""
+    """Its workers have no model hub, and no folder in which a relative path of the driver's could be found.
+
+    It seems to be started by `uv run`, and has a pretended GPU, which no test gets by default.
+    """
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setattr("ray._private.runtime_env.uv_runtime_env_hook._get_uv_run_cmdline", lambda: ["uv", "run", "x"])
+        patch.setattr("ray.cluster_resources", lambda: {"CPU": 2})
         with pytest.MonkeyPatch.context() as theirs:
+            theirs.setenv("RAY_OVERRIDE_RESOURCES", '{"GPU": 1}')
             theirs.chdir(empty := tmp_path_factory.mktemp("empty"))
             theirs.setenv("HF_HUB_CACHE", str(empty))
             theirs.setenv("HF_HUB_OFFLINE", "1")
@@ -122,15 +129,17 @@ def test_a_local_ray_listens_on_loopback_and_has_no_dashboard(ray):
             commands += process.cmdline()[:3]
     assert hosts and all((getattr(host, "ipv4_mapped", None) or host).is_loopback for host in hosts)
     assert not any(command.endswith("dashboard.py") for command in commands)
+    assert "working_dir" not in jobs.ray.get_runtime_context().runtime_env
 
 
 def test_answers_are_those_of_one_process_without_the_drivers_disk(ray, bank, folder, mixed, monkeypatch):
     monkeypatch.setattr(shards, "_FIRST_LENGTH", 8)
     picture = Image.open(mixed[0])
     inputs = [folder, "missing.png", picture, np.array(picture), mixed[1].read_bytes(), 7, *mixed[::8]]
-    expected = bank.predict(inputs, threshold=0.0)
     with Cluster(bank) as cluster:
         answers = cluster.stream(inputs, threshold=0.0)
+        bank.forget("fabrics")  # As another writer might while Ray starts.
+        expected = bank.predict(inputs, threshold=0.0)
         first = next(answers)
         shutil.rmtree(bank.path)
         assert_same([first, *answers], expected)
@@ -157,7 +166,7 @@ def test_learning_from_an_object_store_gives_the_task_of_one_process(s3, bank, f
     assert_same(bank.predict(mixed[::4]), alone.predict(mixed[::4]), tolerance=2e-3)
 
 
-def test_a_worker_that_is_killed_while_it_reads_changes_no_answer(s3, bank, folder):
+def test_a_worker_that_is_killed_while_it_reads_changes_no_answer(s3, bank, folder, capsys, caplog):
     reads, killed = count(), []
 
     def kill_the_reader(port):
@@ -172,7 +181,7 @@ def test_a_worker_that_is_killed_while_it_reads_changes_no_answer(s3, bank, fold
     inputs = [folder, f"{folder}/train/loose.txt", "data/missing"]
     with Cluster(bank) as cluster:
         assert_same(cluster.predict([s3.uri(path) for path in inputs]), bank.predict(inputs), prefix="s3://")
-    assert len(killed) == 1
+    assert len(killed) == 1 and not capsys.readouterr().out and "Ray: " in caplog.text
 
 
 def test_the_command_line_learns_a_new_bank_and_answers(ray, cli, folder, tmp_path):
@@ -193,6 +202,17 @@ def test_a_workers_error_reaches_the_driver(ray):
         list(jobs.values_of(workers.map(jobs.dataset_of(["as it was"]), lambda text: fail(EncoderError(text)))))
     with pytest.raises(ClusterError, match=r"could not finish.*no such module"):
         list(jobs.values_of(workers.map(jobs.dataset_of(["no such module"]), lambda text: fail(ImportError(text)))))
+
+
+def test_a_worker_with_a_gpu_is_kept_from_one_shard_to_the_next(ray):
+    numbers = jobs.Workers(1, "cuda").map(jobs.dataset_of(range(3)), lambda _: os.getpid(), encodes=True)
+    assert len(set(jobs.values_of(numbers))) < 3
+
+
+def test_work_that_always_crashes_its_worker_is_given_up(ray, monkeypatch):
+    monkeypatch.setattr(jobs, "RETRIES", 0)
+    with pytest.raises(ClusterError, match="could not finish"):
+        list(jobs.values_of(jobs.Workers(1, "cpu").map(jobs.dataset_of([1]), os._exit)))
 
 
 def test_shards_add_up_exactly_however_many_rows_there_are():
@@ -252,17 +272,34 @@ def test_a_wrong_uri_is_named_without_its_password(bank, tmp_path):
             cluster.learn("new", "nonesuch://key:secret@bucket/x")
         with pytest.raises(DataError, match="no such file or folder"):
             cluster.learn("new", (tmp_path / "missing").as_uri())
+        with pytest.raises(DataError, match=r"^nonesuch://host:9000/a@2x: "):
+            cluster.learn("new", "nonesuch://host:9000/a@2x")
     assert "secret" not in str(raised.value)
 
 
-def test_a_wrong_address_is_refused_at_once(monkeypatch):
+@pytest.fixture
+def never_started(monkeypatch):
     monkeypatch.setattr("ray.is_initialized", lambda: False)
+    monkeypatch.setattr("ray.init", lambda *_, **__: pytest.fail("Ray was started"))
     monkeypatch.setattr("ray.shutdown", lambda: None)
+
+
+@pytest.mark.parametrize("name", ["ray_constants.ENABLE_RAY_CLUSTER", "node.Node.start_api_server"])
+def test_a_ray_that_cannot_be_kept_private_is_not_started(name, never_started, monkeypatch):
+    monkeypatch.delattr(f"ray._private.{name}")
+    with pytest.raises(ClusterError, match=name), connect("local"):
+        pass
+
+
+def test_a_wrong_address_is_refused_at_once(never_started, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{closed.getsockname()[1]}"
         for given, reason in (address, "no Ray answers"), (f"ray://{address}", "client"), ("locl", "not the address"):
             with pytest.raises(ClusterError, match=reason), connect(given):
+                pass
+            monkeypatch.setenv("RAY_ADDRESS", given)
+            with pytest.raises(ClusterError, match=reason), connect("auto"):
                 pass
 
 

@@ -12,8 +12,10 @@ from expertgate.errors import ExpertGateError
 from expertgate.extras import require
 
 ray = require("ray", "ray")
+logger = logging.getLogger(__name__)
 
 _PATIENCE = 10  # Seconds.
+_CONSTANTS = "ray._private.ray_constants"  # Read from the environment when Ray is imported, which may be long ago.
 _GIVE = "Give 'local', or the HOST:PORT that `ray start --head` prints."
 
 
@@ -28,19 +30,26 @@ def connect(address: str = "local", workers: int | None = None) -> Iterator[None
     if ray.is_initialized():
         yield
         return
+    if address == "auto":  # Ray would follow the variable itself, past all that comes below.
+        address = os.environ.get("RAY_ADDRESS") or address
     with ExitStack() as stack:
         stack.enter_context(patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
-        stack.callback(ray.shutdown)
+        # Under `uv run`, Ray would send the whole current folder, pictures and all, to every node.
+        _override(stack, f"{_CONSTANTS}.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False)
+        # Whatever its options, Ray would print a worker's death to stdout, among the answers.
+        _override(stack, "ray._private.worker.print_to_stdstream", _log)
         options: dict[str, object] = {"logging_level": logging.ERROR, "log_to_driver": False}
         if address == "local":
-            stack.enter_context(_private())
+            _keep_private(stack)
             options |= {"num_cpus": workers, "include_dashboard": False}
         elif address != "auto":
             _knock(address)
+        stack.callback(ray.shutdown)
         try:
             ray.init(address, **options)
         except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
-            raise ClusterError(f"cannot use Ray at {address!r} ({cause(error)}). {_GIVE}") from error
+            fix = "Check Ray's logs." if address == "local" else f"{_GIVE} This machine must be one of its nodes."
+            raise ClusterError(f"cannot use Ray at {address!r} ({cause(error)}). {fix}") from error
         require("ray.data", "ray")
         # Ray Data describes every job at length, and a failure reaches the caller anyway.
         stack.enter_context(patch.object(logging.getLogger("ray.data"), "handlers", [logging.NullHandler()]))
@@ -53,17 +62,27 @@ def cause(error: BaseException) -> str:
     return (lines or [type(error).__name__])[0][:200].rstrip(".")
 
 
-@contextmanager
-def _private() -> Iterator[None]:
+def _keep_private(stack: ExitStack) -> None:
     """Keep a new Ray to this machine. `ray.init` has an option for neither part."""
-    with (
-        # Otherwise Ray swaps 127.0.0.1 for the machine's outer address. It reads the variable when it is imported.
-        patch.dict(os.environ, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"),
-        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        # With the dashboard and usage reports both off, this process still asks the clouds' metadata addresses.
-        patch("ray._private.node.Node.start_api_server"),
-    ):
-        yield
+    # Otherwise Ray swaps 127.0.0.1 for the machine's outer address.
+    stack.enter_context(patch.dict(os.environ, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"))
+    _override(stack, f"{_CONSTANTS}.ENABLE_RAY_CLUSTER", False)
+    # With the dashboard and usage reports both off, this server still asks the clouds' metadata addresses.
+    _override(stack, "ray._private.node.Node.start_api_server", lambda *_, **__: None)
+
+
+def _log(message: dict[str, list[str]], **_: object) -> None:
+    logger.warning("Ray: %.200s", " ".join(message["lines"]))
+
+
+def _override(stack: ExitStack, name: str, value: object) -> None:
+    try:
+        stack.enter_context(patch(name, value))
+    except AttributeError as error:
+        raise ClusterError(
+            f"Ray {ray.__version__} has no {name}, which must be changed to keep it private and quiet. "
+            "Install ray[data]==2.61.*, or call ray.init yourself first."
+        ) from error
 
 
 def _knock(address: str) -> None:

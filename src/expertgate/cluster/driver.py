@@ -25,12 +25,11 @@ from expertgate.kinds import PARTS
 from expertgate.learning import learn
 from expertgate.learning.choices import choose_kind
 from expertgate.lesson import Lesson
-from expertgate.loaded import Snapshot
 from expertgate.progress import Progress
 from expertgate.request import Request
 from expertgate.results import Learned, Prediction
 from expertgate.routing import Window
-from expertgate.store import Manifest, Setup
+from expertgate.store import Manifest, Setup, afresh
 from expertgate.store.manifest import Kind
 
 _WITHOUT = "Leave out --ray (in Python, use the Bank itself)."
@@ -78,27 +77,32 @@ class Cluster:
         return list(self.stream(inputs, **options))
 
     def stream(self, inputs: object, **options: Any) -> Iterator[Prediction]:
-        """As `Bank.stream`, from the bank as it is now, whatever is learned meanwhile. Paths may also be URIs."""
+        """As `Bank.stream`, from one version of the bank, whatever is learned meanwhile. Paths may also be URIs."""
         question, bank = Question(**options), self._loader.snapshot()
         _check_kind(bank.setup.kind)
         if question.window > 1:
             raise ClusterError(f"a window needs the inputs one after another, and workers share them out. {_WITHOUT}")
         if question.task is not None:
             bank.manifest.task(question.task)
-        return self._answers(bank, find_anywhere(inputs), question)
+        return self._answers(find_anywhere(inputs), question)
 
     def _workers(self) -> Workers:
         """Ray starts only here, so that a mistake is reported without the wait."""
         self._connection.enter_context(connect(self._address, self._count))
         return Workers.find(self._count, self._device)
 
-    def _answers(self, bank: Snapshot, items: Iterator[Item], question: Question) -> Iterator[Prediction]:
-        workers, spec = self._workers(), bank.setup.encoder
+    def _send(self, device: str) -> Parcel:
+        bank = self._loader.snapshot()
         parts = (self._loader.store.load(part, "the bank") for part in bank.manifest.parts)
-        files = chain(parts, [download(spec)] if spec.revision else [])
-        work = partial(_answer, Parcel.send(self._loader, workers.device, bank.setup, bank.tasks, files), question)
+        files = chain(parts, [download(bank.setup.encoder)] if bank.setup.encoder.revision else [])
+        return Parcel.send(self._loader, device, bank.setup, bank.tasks, files)
+
+    def _answers(self, items: Iterator[Item], question: Question) -> Iterator[Prediction]:
+        workers = self._workers()
+        parcel = afresh(partial(self._send, workers.device))
+        work = partial(_answer, parcel, question)
         self._progress("answering", done := 0, None)
-        for shards in rounds(items, spec.size, workers.count):
+        for shards in rounds(items, parcel.setup.encoder.size, workers.count):
             for predictions in values_of(workers.map(dataset_of(shards), work, encodes=True)):
                 yield from predictions
                 self._progress("answering", done := done + len(predictions), None)

@@ -1,5 +1,6 @@
 """Functions over Python values, as jobs of Ray Data. A row is one pickled value."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ arrow = require("pyarrow", "ray")
 
 Dataset: TypeAlias = Any
 
+RETRIES = 3  # Ray Data's own default would never give up on a picture that crashes its worker.
+
 
 @dataclass(frozen=True)
 class Workers:
@@ -25,12 +28,12 @@ class Workers:
     def find(cls, count: int | None, device: str | None) -> "Workers":
         """By default one for each GPU of the cluster or, if it has none, for each core."""
         resources = ray.cluster_resources()
-        if device in (None, "auto"):
+        if device is None or device == "auto":
             device = "cuda" if resources.get("GPU") else "cpu"
         needed = "GPU" if device == "cuda" else "CPU"
         if not (count := count or int(resources.get(needed, 0))):
             raise ClusterError(f"the cluster has no {needed}. Add a node or, if it grows on demand, give --workers N.")
-        return cls(count, "cuda" if device == "cuda" else "cpu")
+        return cls(count, device)
 
     def map(self, dataset: Dataset, work: Callable[..., object], *, rows: int = 1, encodes: bool = False) -> Dataset:
         """Give `work` the values of up to `rows` rows as its arguments. The order is kept, and nothing runs yet.
@@ -40,14 +43,18 @@ class Workers:
         context = dataset.context
         context.execution_options.preserve_order = True
         context.enable_progress_bars = context.print_on_execution_start = False
-        return dataset.map_batches(
-            partial(_call, work),
-            batch_size=rows,
-            batch_format="pyarrow",
-            compute=data.TaskPoolStrategy(size=self.count),
-            num_cpus=1,
-            num_gpus=int(encodes and self.device == "cuda"),
-        )
+        # Ray deprecates `max_retries` here, and has nothing in its place.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            return dataset.map_batches(
+                partial(_call, work),
+                batch_size=rows,
+                batch_format="pyarrow",
+                compute=data.TaskPoolStrategy(size=self.count),
+                num_cpus=1,
+                num_gpus=int(encodes and self.device == "cuda"),
+                max_calls=0,  # No limit. With a GPU, Ray's default is a new process, and so a new encoder, every time.
+                max_retries=RETRIES,
+            )
 
 
 def dataset_of(values: Iterable[object]) -> Dataset:
@@ -70,7 +77,8 @@ def explained() -> Iterator[None]:
         yield
     except ray.exceptions.RayError as error:
         raise ClusterError(
-            f"Ray could not finish ({cause(error)}). Check that every node is up and has this release of expertgate."
+            f"Ray could not finish ({cause(error)}). "
+            "Check that every node is up, with enough memory and this release of expertgate."
         ) from error
 
 

@@ -4,6 +4,7 @@ import errno
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeGuard
 
 from expertgate.cluster.connection import cause
@@ -13,11 +14,10 @@ from expertgate.inputs import Examples, Item, find_inputs
 from expertgate.inputs.folders import read_folder
 from expertgate.inputs.items import unreadable_item
 from expertgate.inputs.names import printable
+from expertgate.inputs.pictures import MAX_FILE_BYTES
 from expertgate.inputs.walking import Files, is_clutter, list_folder, walk_or_fail
 
 fs = require("pyarrow.fs", "ray")
-
-_LARGEST = 10**9  # Bytes. An object is fetched whole before its header is seen.
 
 
 def is_uri(value: object) -> TypeGuard[str]:
@@ -60,8 +60,8 @@ class Stored:
             return self.path
         try:
             with self.system.open_input_file(self.path) as file:
-                if file.size() > _LARGEST:
-                    raise PictureError("the file is over a gigabyte. If it is a picture, scale it down.")
+                if file.size() > MAX_FILE_BYTES:  # It is fetched whole before its header is seen.
+                    raise PictureError(f"the file is over {MAX_FILE_BYTES // 10**9} GB. Scale it down.")
                 return bytes(file.read())
         except OSError as error:
             raise PictureError(f"cannot be read: {cause(error)}. Check the workers' access to it.") from error
@@ -90,7 +90,7 @@ class _Place:
 
     def _entries(self, folder: str) -> list[tuple[str, bool]]:
         if isinstance(self._system, fs.LocalFileSystem):  # pyarrow would follow links in circles.
-            found = [(path.rpartition("/")[2], inner) for path, inner in list_folder(self._path(folder))]
+            found = [(Path(path).name, inner) for path, inner in list_folder(self._path(folder))]
         else:
             try:
                 infos = self._system.get_file_info(fs.FileSelector(self._path(folder)))
@@ -102,4 +102,4 @@ class _Place:
 
 def _shown(uri: str) -> str:
     """Without the options and the password, which must not reach answers or messages."""
-    return re.sub(r"://[^/@]*:[^@]*@", "://", uri.partition("?")[0], count=1).rstrip("/")
+    return re.sub(r"://[^/@:]*:(?!\d+/)[^@]*@", "://", uri.partition("?")[0], count=1).rstrip("/")

@@ -1,12 +1,12 @@
 """How often the ONNX file of the six, with only onnxruntime and Pillow, gives the library's answer."""
 
 import json
+import os
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import onnxruntime
 from PIL import Image
 
 from benchmarks.common import SIX, machine, parser, pictures, report, teach
@@ -14,6 +14,9 @@ from expertgate.export import export_onnx
 
 
 def agreement(bank, data):
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
     paths = [path for task in SIX for path in pictures(data / task / "test")[0]]
     with TemporaryDirectory() as folder:
         session = onnxruntime.InferenceSession(export_onnx(bank.path, Path(folder, "bank.onnx")))

@@ -14,6 +14,7 @@ class Catch(gymnasium.Env):
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
+        np.random.RandomState(seed)  # As many games do. It takes only 32 bits.
         self.row, (self.ball, self.paddle) = 0, self.np_random.integers(5, size=2)
         return self.frame(), {}
 

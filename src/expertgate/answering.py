@@ -8,11 +8,12 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from expertgate.batches import Batch, as_pictures, batch_length, decode_items
+from expertgate.batches import Batch, batch_length, decode_items
 from expertgate.encoders import Encoded
 from expertgate.errors import BankError
 from expertgate.inputs import Frames, Item
 from expertgate.loaded import Loader, Snapshot
+from expertgate.pixels import as_pictures
 from expertgate.results import DRAWING, Answer, Prediction, Skipped
 from expertgate.routing import Routes, Window, route
 from expertgate.store import StaleError, TaskRecord

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from PIL import Image
@@ -24,8 +24,6 @@ from expertgate.results import Checked, Evaluation, Forgotten, Learned, Played, 
 from expertgate.routing import LIVE_WINDOW, Window
 from expertgate.store import MEMORY, Store, afresh, checking, forgetting
 from expertgate.store.copying import copy_tasks
-
-T = TypeVar("T")
 
 
 class Bank:
@@ -102,7 +100,7 @@ class Bank:
         encoder = None if encoder is None else os.fspath(encoder)
         choices = kind, gate, encoder, expert, tune, preset, reference, generalist
         request = Request(task, *choices, add, replace, sources, steps, seed, parents, parallel)
-        return _following(partial(learn, self._loader, request, data, labels, self._progress), data, labels)
+        return afresh(partial(learn, self._loader, request, data, labels, self._progress), data, labels)
 
     def predict(
         self,
@@ -169,13 +167,13 @@ class Bank:
         `details` also gathers what `expertgate.report` shows, such as relatedness and the worst mistakes.
         """
         work = partial(evaluate, self._loader, data, self._progress, details)
-        return _following(work, *data.values()) if isinstance(data, Mapping) else work()
+        return afresh(work, *data.values()) if isinstance(data, Mapping) else work()
 
     def related(
         self, data: object, labels: Iterable[object] | None = None, *, generalist: bool = False
     ) -> dict[str, float]:
         """How related `data`, as `learn` takes it, is to each task, most related first. About 1 is the same task."""
-        return _following(partial(related, self._loader, data, labels, generalist, self._progress), data, labels)
+        return afresh(partial(related, self._loader, data, labels, generalist, self._progress), data, labels)
 
     def merge(self, first: str, second: str, name: str) -> TaskInfo:
         """Replace two tasks with one, without their data. Classes of the same name become one class."""
@@ -219,14 +217,3 @@ class Bank:
         if prediction.error:
             raise PictureError(f"{prediction.input}: {prediction.error}")
         return prediction
-
-
-def _following(work: Callable[[], T], *data: object) -> T:
-    """Start again if a writer deletes a part that `work` needs, unless it may have used up some of its `data`."""
-
-    def lasts(one: object) -> bool:
-        if isinstance(one, list | tuple):
-            return not any(isinstance(item, Iterator) for item in one)
-        return one is None or isinstance(one, str | os.PathLike)
-
-    return afresh(work) if all(map(lasts, data)) else work()

@@ -7,15 +7,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 
 from expertgate.crops import close_up
 from expertgate.devices import PIECE
 from expertgate.errors import PictureError
 from expertgate.inputs import GIVEN, Frames, Item, squeeze
+from expertgate.pixels import as_tensor
 from expertgate.results import Skipped
 
 BATCH = 32
@@ -105,16 +104,6 @@ def _grouped(decoded: Iterator[_Decoded], length: int) -> Iterator[list[_Decoded
 
 def batch_length(device: torch.device) -> int:
     return BATCH if device.type == "cpu" else 4 * PIECE
-
-
-def as_tensor(picture: Image.Image) -> Tensor:
-    """(3, height, width), uint8."""
-    return torch.from_numpy(np.array(picture)).permute(2, 0, 1)
-
-
-def as_pictures(pixels: Tensor) -> tuple[Image.Image, ...]:
-    """One for every three channels."""
-    return tuple(Image.fromarray(one.permute(1, 2, 0).numpy()) for one in torch.split(pixels, 3))
 
 
 def _decode_whole(item: Item, size: int) -> _Decoded:

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from safetensors.torch import save_file
 
 from expertgate import Bank, EncoderError, drawings
-from expertgate.batches import as_tensor
 from expertgate.devices import float_precision
 from expertgate.encoders import DEFAULT, open_encoder, resolve
 from expertgate.encoders.backbones import Blocks
 from expertgate.encoders.dinov2 import Dinov2
 from expertgate.encoders.pooling import layered
 from expertgate.encoders.weights import read_weights
+from expertgate.pixels import as_tensor
 
 
 def random_weights(model, file):

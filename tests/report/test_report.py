@@ -8,11 +8,11 @@ import torch
 from games import Catch
 
 from expertgate import Bank, DataError, drawings
-from expertgate.batches import as_tensor
 from expertgate.encoders import Encoder
 from expertgate.evaluation import evidence
 from expertgate.gates.gaussian import GaussianGate
 from expertgate.inputs import load_picture
+from expertgate.pixels import as_tensor
 from expertgate.relatedness import relatedness
 from expertgate.report import write_report
 from expertgate.report.page import page

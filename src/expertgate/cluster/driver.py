@@ -70,7 +70,8 @@ class Cluster:
             if labels is not None:
                 raise DataError("a folder brings its own labels. Leave out labels, or give a list of pictures.")
             data = read_stored(data, labelled=kind == "classify")
-        return learn(self._loader, request, data, labels, self._progress, partial(self._read, kind))
+        work = partial(learn, self._loader, request, data, labels, self._progress, partial(self._read, kind))
+        return afresh(work, data, labels)
 
     def predict(self, inputs: object, **options: Any) -> list[Prediction]:
         """As `stream`, in a list."""

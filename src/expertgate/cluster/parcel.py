@@ -1,17 +1,17 @@
 """A bank as the workers get it: through Ray's object store, so that they need neither its folder nor the model hub."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import torch
-from msgspec.structs import replace
 
 from expertgate.cluster.connection import ray
 from expertgate.devices import choose_device
+from expertgate.inputs import configure_pillow
 from expertgate.loaded import Loader
-from expertgate.store import Manifest, Part, Setup, Store, TaskRecord
+from expertgate.store import EncoderSpec, Manifest, Part, Setup, Store, TaskRecord
 
 
 class _Sent(Store):
@@ -29,6 +29,11 @@ class _Sent(Store):
         return bytes(ray.get(self._sent[part]))
 
 
+class _Offline(Loader):
+    def weights(self, spec: EncoderSpec) -> Callable[[], bytes]:
+        return partial(self.store.load, spec.weights, "the encoder")
+
+
 @dataclass(frozen=True)
 class Parcel:
     """It is small: a worker fetches each part when it first needs it."""
@@ -42,8 +47,6 @@ class Parcel:
         cls, like: Loader, device: str, setup: Setup, tasks: tuple[TaskRecord, ...], files: Iterable[bytes]
     ) -> "Parcel":
         """`files` are the tasks' parts and the encoder's weights. Workers take budget and precision from `like`."""
-        # With no revision, the weights are a part like any other.
-        setup = replace(setup, encoder=replace(setup.encoder, revision=None))
         store = _Sent(tasks, setup, {Part.of(content): ray.put(content) for content in files})
         return cls(setup, ray.put(store), (device, like.memory, like.precision))
 
@@ -56,7 +59,8 @@ class Parcel:
 
 @lru_cache(maxsize=1)
 def _loader(device: str, memory: int, precision: torch.dtype | None) -> Loader:
-    return Loader(Store("the bank"), choose_device(device), memory, precision)
+    configure_pillow()
+    return _Offline(Store("the bank"), choose_device(device), memory, precision)
 
 
 @lru_cache(maxsize=1)

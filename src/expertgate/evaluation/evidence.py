@@ -9,12 +9,12 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from expertgate.batches import as_pictures
 from expertgate.errors import PictureError
 from expertgate.evaluation.outcome import Outcome
 from expertgate.evaluation.tally import Tally, pooled_bins
 from expertgate.inputs import Item
 from expertgate.loaded import Snapshot
+from expertgate.pixels import as_pictures
 from expertgate.progress import Progress
 from expertgate.results import Bin, Details, Mistake, psnr
 from expertgate.spool import Spool

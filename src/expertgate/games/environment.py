@@ -8,12 +8,10 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-import numpy as np
-import torch
-
 from expertgate.errors import DataError
 from expertgate.extras import require
 from expertgate.inputs import load_picture
+from expertgate.pixels import as_tensor
 
 
 @dataclass(frozen=True)
@@ -91,7 +89,7 @@ class Running:
 
     def _see(self, observation: Any, info: dict[str, Any]) -> None:
         self.observation, self._lives = observation, int(info.get("lives", 0))
-        self.frame = torch.from_numpy(np.array(load_picture(observation, self._size))).permute(2, 0, 1)
+        self.frame = as_tensor(load_picture(observation, self._size))
 
 
 @contextmanager

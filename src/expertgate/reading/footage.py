@@ -7,11 +7,12 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from expertgate.batches import BATCH, as_tensor
+from expertgate.batches import BATCH
 from expertgate.encoders import Encoder
 from expertgate.errors import DataError, PictureError
 from expertgate.inputs import WINDOW, Clips
 from expertgate.lesson import FOLDS, Lesson
+from expertgate.pixels import as_tensor
 from expertgate.progress import Progress
 from expertgate.results import Skipped
 from expertgate.spool import Spool

@@ -27,9 +27,18 @@ T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 
-def afresh(work: Callable[[], T]) -> T:
-    """Do `work`, which starts by reading the manifest, again if a writer deletes a part from under it."""
-    for _ in range(ATTEMPTS - 1):
+def afresh(work: Callable[[], T], *data: object) -> T:
+    """Do `work`, which starts by reading the manifest, again if a writer deletes a part from under it.
+
+    It is done only once if it may use up some of its `data`.
+    """
+
+    def lasts(one: object) -> bool:
+        if isinstance(one, list | tuple):
+            return not any(isinstance(item, Iterator) for item in one)
+        return one is None or isinstance(one, str | os.PathLike)
+
+    for _ in range(ATTEMPTS - 1 if all(map(lasts, data)) else 0):
         with suppress(StaleError):
             return work()
     return work()

@@ -1,12 +1,13 @@
 import io
 import shutil
+import time
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, ImageSequence
 
 from expertgate import Bank, BankError, DataError, EncoderError, PictureError, drawings
 
@@ -294,3 +295,61 @@ def test_an_accelerator_gives_the_cpus_answers(default_bank, mixed, device):
         pytest.skip(f"no {device} device")
     cpu, other = (Bank(default_bank.path, device=name).predict(mixed[:72], always=True) for name in ("cpu", device))
     assert np.mean([(a.task, a.label) == (b.task, b.label) for a, b in zip(cpu, other, strict=True)]) >= 0.98
+
+
+@pytest.mark.parametrize("form", ["array", "tensor", "image"])
+def test_an_iterator_may_use_one_buffer_for_every_picture(bank, tmp_path, files, form):
+    pairs = [*drawings.draw("shapes", 3, seed=4), *drawings.draw("digits", 3, seed=4)]
+
+    def camera():
+        image, array = Image.new("RGB", pairs[0][0].size), np.array(pairs[0][0])
+        for picture, label in pairs:
+            image.paste(picture)
+            array[:] = picture
+            yield {"array": array, "tensor": torch.from_numpy(array), "image": image}[form], label
+
+    assert bank.predict(picture for picture, _ in camera()) == bank.predict([picture for picture, _ in pairs])
+    for name, data in ("live", camera()), ("listed", pairs):
+        Bank(tmp_path / name).learn("both", data, encoder="light")
+    assert files(tmp_path / "live" / "parts") == files(tmp_path / "listed" / "parts")
+
+
+def test_the_pages_of_a_tiff_are_answered_one_by_one(bank, tmp_path):
+    pictures, labels = zip(*drawings.draw("shapes", 2, seed=4), strict=True)
+    pictures[0].save(tmp_path / "pages.tiff", save_all=True, append_images=pictures[1:])
+    with Image.open(tmp_path / "pages.tiff") as pages:
+        found = bank.predict(ImageSequence.Iterator(pages), always=True)
+    assert [one.label for one in found] == [one.label for one in bank.predict(pictures, always=True)]
+    assert {one.label for one in found} == set(labels)
+
+
+def test_a_few_added_pictures_can_show_an_overlap(bank):
+    twos = [picture for picture, label in drawings.draw("digits", 10, seed=4) if label == "2"]
+    learned = bank.learn("shapes", twos, ["two"] * 10, add=True)
+    assert ([overlap.task for overlap in learned.overlaps], learned.routing) == (["digits"], None)
+
+
+def test_python_values_of_the_usual_types_are_taken(bank, photos, monkeypatch):
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(photos))
+    bank = Bank(bank.path, device=torch.device("cpu"))
+    bank.learn("views", "~/landscapes", expert="column", steps=np.int64(3), seed=np.int64(1))
+    assert len(bank.predict("~/landscapes/test")) == 16
+    assert bank.predict("~/landscapes/test/day/000.png", always=True).task == "views"
+
+
+def test_threads_that_answer_at_once_leave_every_core_in_use(default_bank, mixed):
+    cores = torch.get_num_threads()
+
+    def answer(delay):
+        time.sleep(delay)
+        default_bank.predict(mixed[:8])
+        return torch.get_num_threads()
+
+    torch.set_num_threads(2)
+    try:
+        answer(0)
+        with ThreadPoolExecutor(3) as threads:
+            assert list(threads.map(answer, [0, 0.05, 0.1])) == [2] * 3
+    finally:
+        torch.set_num_threads(cores)

@@ -11,9 +11,12 @@ from PIL import Image
 
 from expertgate import Bank, BankError, DataError, PictureError
 from expertgate.drawings import film
+from expertgate.encoders import open_encoder
 from expertgate.experts.forecaster import split_windows
 from expertgate.forecasting import filter_locally
-from expertgate.inputs import find_clips
+from expertgate.inputs import find_clips, read_clips
+from expertgate.progress import silent
+from expertgate.reading.footage import read_footage
 
 DOMAINS = ("landscapes", "digits")
 
@@ -58,12 +61,10 @@ def test_held_back_frames_are_never_trained_on(lengths):
     assert held_back and rest and held_back.isdisjoint(rest)
 
 
-def test_no_window_crosses_two_clips(tmp_path):
-    """Every clip is still, so only a window across a cut could make repeating the last frame wrong."""
-    bank, clips = Bank(tmp_path / "bank"), [film("shapes", 1, seed) * 6 for seed in range(12)]
-    assert bank.learn("still", clips, kind="forecast", steps=1).task.gain == 0
-    scores = bank.evaluate({"still": clips})
-    assert (scores.pictures, scores.input_l1) == (12, 0)
+def test_no_window_crosses_two_clips():
+    clips = read_clips([film("shapes", length) for length in (9, 6, 12)], None, split="train")
+    lesson = read_footage(clips, open_encoder("light@32", torch.device("cpu")), silent)
+    assert lesson.windows.tolist() == [0, 1, 2, 3, 9, *range(15, 22)]
 
 
 def test_new_clips_are_routed_and_forecast_better_than_by_repeating(forecasters):

@@ -38,7 +38,7 @@ class Bank:
         self,
         path: str | os.PathLike[str],
         *,
-        device: str | None = None,
+        device: str | torch.device | None = None,
         memory: int = MEMORY,
         exact: bool = False,
         progress: Progress = silent,

@@ -1,8 +1,10 @@
 """Where networks run, and in which precision."""
 
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from functools import cache
+from threading import Barrier, Lock
 from typing import TypeVar
 
 import torch
@@ -11,16 +13,18 @@ from torch import Tensor
 from expertgate.errors import EncoderError
 
 PIECE = 64
+_STARTING = Lock()
 
 T = TypeVar("T")
 U = TypeVar("U")
 
 
-def choose_device(name: str | None) -> torch.device:
+def choose_device(device: str | torch.device | None) -> torch.device:
     """The device asked for; by default CUDA, else MPS, else the CPU."""
+    name = "auto" if device is None else str(device)
     cuda = [f"cuda:{index}" for index in range(torch.cuda.device_count())] if name != "cpu" else []
     available = [*(["cuda", *cuda] if cuda else []), *(["mps"] if torch.backends.mps.is_available() else []), "cpu"]
-    if name is None or name == "auto":
+    if name == "auto":
         return torch.device(available[0])
     if name not in available:
         raise EncoderError(f"the device {name!r} is not available here. Choose from: {', '.join(available)}.")
@@ -67,8 +71,9 @@ def map_pieces(
         # The activations of larger pieces would dwarf the budget for experts.
         pieces = [run(piece) for piece in torch.split(batch, 8)]
     else:
-        with _threads(torch.get_num_threads(), cores=1) as threads:
-            pieces = list(threads.map(run, torch.split(batch, 1)))
+        with _STARTING:
+            threads = _one_to_a_core(torch.get_num_threads(), os.getpid())
+        pieces = list(threads.map(run, torch.split(batch, 1)))
     return [torch.cat([piece.cpu() for piece in results])[: len(batch)] for results in zip(*pieces, strict=True)]
 
 
@@ -88,22 +93,28 @@ def _on_accelerator(run: Callable[[Tensor], T], batch: Tensor, device: torch.dev
 
 def side_by_side(first: Callable[[], T], second: Callable[[], U]) -> tuple[T, U]:
     """Run two jobs at once, each on half the cores."""
-    half = max(1, torch.get_num_threads() // 2)
-    with _threads(1, half) as threads:
-        started = threads.submit(first)
-        _use_cores(half)
-        result = second()
-        return started.result(), result
-
-
-@contextmanager
-def _threads(count: int, cores: int) -> Iterator[ThreadPoolExecutor]:
-    before = torch.get_num_threads()
+    cores = torch.get_num_threads()
+    half = max(1, cores // 2)
     try:
-        with ThreadPoolExecutor(count, initializer=_use_cores, initargs=(cores,)) as threads:
-            yield threads
+        with ThreadPoolExecutor(1, initializer=_use_cores, initargs=(half,)) as threads:
+            started = threads.submit(first)
+            _use_cores(half)
+            result = second()
+            return started.result(), result
     finally:
-        torch.set_num_threads(before)  # The last value set is also the one that new threads start with.
+        torch.set_num_threads(cores)
+
+
+@cache
+def _one_to_a_core(cores: int, process: int) -> ThreadPoolExecutor:
+    """They are kept, since starting them changes, for a moment, the number of cores that any new thread takes on.
+
+    A forked `process` inherits no threads, and so gets its own.
+    """
+    threads, together = ThreadPoolExecutor(cores, initializer=_use_cores, initargs=(1,)), Barrier(cores)
+    list(threads.map(lambda _: together.wait(), range(cores)))
+    torch.set_num_threads(cores)
+    return threads
 
 
 def _use_cores(cores: int) -> None:

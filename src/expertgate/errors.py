@@ -1,5 +1,9 @@
 """What the user can put right. Every message names the thing, the cause and the way out, on one line."""
 
+from collections.abc import Iterable
+
+_MOST_NAMED = 10
+
 
 class ExpertGateError(Exception):
     """The base of every error that expertgate raises on purpose."""
@@ -25,7 +29,12 @@ class EncoderError(ExpertGateError):
     """The encoder or the device is not available."""
 
 
-def short_cause(error: Exception) -> str:
+def short_cause(error: BaseException) -> str:
     """A library's error, fit to stand inside one of ours."""
     text = " ".join(str(error).split())[:160].rstrip(".")
     return f"it lacks the tensor {text}" if isinstance(error, KeyError) else text or type(error).__name__
+
+
+def name_some(names: Iterable[str]) -> str:
+    names = list(names)
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else "")

@@ -18,7 +18,7 @@ from expertgate.routing import LIVE_WINDOW, Window, decide
 
 MOST_STEPS = 27_000  # Half an hour of an Atari game.
 AT_ONCE = 20
-UNSEEN = 2**31  # Training uses small seeds, so episodes from here on are new. NumPy's old generator stops at 2**32.
+UNSEEN = 2**31  # Training uses small seeds, so episodes from here on are new.
 # A greedy player can repeat one idle action for ever, as before a serve.
 EXPLORATION = 0.01
 

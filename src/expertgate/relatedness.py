@@ -8,7 +8,6 @@ from expertgate.gates import Gate
 from expertgate.results import Overlap
 
 LWF_ABOVE = 0.85
-MERGE_OVERLAP = 0.25
 
 
 def relatedness(gate: Gate, held_back: Tensor, older: Mapping[str, Gate]) -> dict[str, float]:
@@ -26,5 +25,5 @@ def source_weights(related: Mapping[str, float], count: int) -> dict[str, float]
 
 def nearly_one(related: Mapping[str, float], overlaps: tuple[Overlap, ...]) -> list[str]:
     """The older tasks that both look like the new one and cannot be told from it."""
-    confused = (overlap.task for overlap in overlaps if max(overlap.takes, overlap.gives) >= MERGE_OVERLAP)
-    return [task for task in confused if related[task] > LWF_ABOVE]
+    confused = (overlap.task for overlap in overlaps if overlap.is_large)
+    return [task for task in confused if related.get(task, 0) > LWF_ABOVE]

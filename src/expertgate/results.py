@@ -113,6 +113,11 @@ class Overlap:
     gives: float
     """The share of the new task's pictures that will go to the older task."""
 
+    @property
+    def is_large(self) -> bool:
+        """Whether the two can hardly be told apart."""
+        return max(self.takes, self.gives) >= 0.25
+
 
 @dataclass(frozen=True)
 class Learned(_Shown):
@@ -121,7 +126,8 @@ class Learned(_Shown):
     task: TaskInfo
     origin: str
     routing: float | None
-    """The share of held-back examples that the bank's gates send to this task."""
+    """The share of held-back examples that the bank's gates send to this task. None if too few were added to
+    tell; `overlaps` may then miss some."""
     overlaps: tuple[Overlap, ...]
     relatedness: Mapping[str, float]
     """To each older task and to the generalist, most related first."""

@@ -58,7 +58,8 @@ def test_a_windows_path_under_a_hidden_folder_is_not_dropped_as_clutter(read):
 
 
 def test_whole_numbers_are_the_same_classes_when_saved_with_a_point(read):
-    assert read("img/1.jpg;0.0\nimg/2.jpg;12,0\nimg/bare;1.000\n").classes == ("0", "1.000", "12")
+    assert read("img/1.jpg;0.0\nimg/2.jpg;12,0\nimg/bare;3\n").classes == ("0", "12", "3")
+    assert read("img/1.jpg;1.0\nimg/2.jpg;1.5\nimg/bare;2.0\n").classes == ("1.0", "1.5", "2.0")
 
 
 def test_letters_keep_their_case(read):

@@ -1,6 +1,5 @@
 """The command that scores a bank."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,7 @@ import typer
 
 from expertgate.cli.options import BankPath, Device, Json, Memory, open_bank
 from expertgate.cli.terminal import full_name, percent, say, say_skipped, show, show_json, show_table
-from expertgate.errors import DataError
+from expertgate.errors import DataError, name_some
 from expertgate.report import write_report
 from expertgate.results import Evaluation, Scores
 from expertgate.store import MEMORY, Manifest, Store
@@ -34,7 +33,7 @@ def evaluate(
         evaluation = write_report(opened, data, report) if report else opened.evaluate(data)
     say_skipped(evaluation.skipped)
     for task, untaught in evaluation.untaught.items():
-        names = ", ".join(map(repr, untaught[:MOST_CONFUSIONS])) + (", ..." if untaught[MOST_CONFUSIONS:] else "")
+        names = name_some(map(repr, untaught))
         say(f"{task!r} was never taught {names}, so those pictures count as wrong. Check the classes' names.")
     if report:
         say(f"Wrote the report to {report}.")
@@ -50,8 +49,7 @@ def _split(test: str, manifest: Manifest) -> tuple[str, str]:
     if not splits:
         raise DataError(f"{test!r} does not say which task it is for. Write TASK=DATA, such as birds=photos/birds.")
     task, path = next((split for split in reversed(splits) if manifest.find(split[0])), splits[0])
-    # Shells expand "~" at the start of a word, but zsh does not after "=". `Path` would raise on an unknown user.
-    return manifest.task(task).name, os.path.expanduser(path)  # noqa: PTH111
+    return manifest.task(task).name, path
 
 
 def _show_evaluation(evaluation: Evaluation) -> None:

@@ -8,7 +8,7 @@ import typer
 
 from expertgate.cli.options import BankPath, Device, Json, Ray, Workers, Yes, open_bank, open_on
 from expertgate.cli.terminal import count, percent, say, say_skipped, show, show_json, show_table
-from expertgate.errors import BankError
+from expertgate.errors import BankError, name_some
 from expertgate.results import Learned, TaskInfo
 from expertgate.store import Store
 
@@ -113,7 +113,7 @@ def merge(
     """Replace two tasks with one, without their data. Classes of the same name become one class."""
     manifest = Store(bank).read_existing()
     shared = sorted(set(manifest.task(first).classes) & set(manifest.task(second).classes))
-    joined = f"Classes that both have become one: {', '.join(shared[:10])}{', ...' if shared[10:] else '.'}"
+    joined = f"Classes that both have become one: {name_some(shared)}."
     if not yes and sys.stdin.isatty():
         if shared:
             say(joined)
@@ -161,7 +161,11 @@ def show_learned(learned: Learned) -> None:
             f"It overlaps '{overlap.task}': it will take about {overlap.takes:.0%} of that task's pictures, "
             f"and lose about {overlap.gives:.0%} of its own to it."
         )
-    if any(max(overlap.takes, overlap.gives) >= 0.25 for overlap in learned.overlaps):
+    if any(overlap.is_large for overlap in learned.overlaps):
         show("Tasks whose inputs look alike cannot be told apart. When you know the task, say so with --task.")
     if not learned.overlaps:
-        show("It overlaps no other task.")
+        show(
+            "Too few were added to tell whether it overlaps another task."
+            if learned.routing is None
+            else "It overlaps no other task."
+        )

@@ -14,6 +14,7 @@ from expertgate.encoders.weights import NAME_IT
 from expertgate.errors import EncoderError, short_cause
 from expertgate.state import State
 from expertgate.store import EncoderSpec
+from expertgate.training import seeded
 
 
 def build_network(spec: EncoderSpec, weights: State, *, exact: bool = False, **options: Any) -> Any:
@@ -47,7 +48,8 @@ def _create(spec: EncoderSpec, **options: Any) -> Any:
         raise EncoderError(f"timm {timm.__version__} has no model {spec.model!r}. Upgrade timm.")
     if config.fixed_input_size:
         options["img_size"] = spec.size
-    return timm.create_model(spec.model, **options)
+    with seeded(0):
+        return timm.create_model(spec.model, **options)
 
 
 def _fault(wanted: State, weights: State) -> str | None:

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch.export import Dim
 
-from expertgate.errors import BankError
+from expertgate.errors import BankError, short_cause
 from expertgate.export.graph import Graph
 from expertgate.extras import require
 from expertgate.loaded import Loader, Snapshot
@@ -75,7 +75,7 @@ def _trace(bank: Snapshot) -> Any:
             )
         except Exception as error:  # Plug-ins and timm's networks may raise anything.
             parts = ", ".join(sorted({bank.setup.encoder.model, *(task.expert_type or "route" for task in bank.tasks)}))
-            cause = str(error.__cause__ or error).partition("\n")[0][:120]
+            cause = short_cause(error.__cause__ or error)
             raise BankError(f"ONNX cannot express one of {parts} ({cause}). Use `serve` to ship the bank.") from error
     assert program is not None
     return program.model

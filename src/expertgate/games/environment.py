@@ -98,7 +98,7 @@ def started(game: Game, size: int, seeds: Iterable[int]) -> Iterator[list[Runnin
     with ExitStack() as stack:
         games = list[Running]()
         for seed in seeds:
-            games.append(new := Running(game, size, seed))
+            games.append(new := Running(game, size, seed % 2**32))  # NumPy's old generator takes no more.
             stack.callback(new.environment.close)
             if any(one.environment.unwrapped is new.environment.unwrapped for one in games[:-1]):
                 raise DataError(f"{game.name} gives one environment every time, and several run. Make a new one in it.")

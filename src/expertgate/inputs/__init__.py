@@ -5,7 +5,6 @@ from expertgate.inputs.examples import has_labels, read_examples
 from expertgate.inputs.finding import count_inputs, find_inputs, is_single
 from expertgate.inputs.finding_clips import find_clips, is_one_clip, live_windows, read_clips
 from expertgate.inputs.items import Examples, Frames, Item
-from expertgate.inputs.names import name_some
 from expertgate.inputs.pairs import has_pairs, read_pairs
 from expertgate.inputs.pictures import MAX_PIXELS, Picture, configure_pillow, load_picture, squeeze
 
@@ -28,7 +27,6 @@ __all__ = [
     "is_single",
     "live_windows",
     "load_picture",
-    "name_some",
     "read_clips",
     "read_examples",
     "read_pairs",

@@ -10,6 +10,7 @@ from PIL import Image
 from expertgate.errors import DataError, PictureError
 from expertgate.inputs.items import Item
 from expertgate.inputs.labels import label_column, label_name, picture_column
+from expertgate.inputs.taking import taken
 
 
 def is_dataset(value: object) -> bool:
@@ -24,7 +25,7 @@ def is_stream(value: object) -> bool:
 
 def rows_of(stream: Iterable[Any]) -> Iterator[Any]:
     try:
-        yield from stream
+        yield from taken(iter(stream))
     except Exception as error:  # A stream cannot go on after an error, so this is not one picture's fault.
         raise DataError(f"{what_it_raised(error)}. Mend or remove that example.") from error
 

@@ -22,8 +22,9 @@ from expertgate.inputs.labels import label_names
 from expertgate.inputs.names import printable
 from expertgate.inputs.streams import NO_PICTURES, read_columns, read_stream
 from expertgate.inputs.tables import TABLE_SUFFIXES, read_table
+from expertgate.inputs.taking import taken
 from expertgate.inputs.video import has_video_suffix
-from expertgate.inputs.walking import as_folder, is_folder
+from expertgate.inputs.walking import as_folder, as_path, is_folder
 
 
 def read_examples(data: Any, labels: Iterable[object] | None = None, *, labelled: bool, split: Split) -> Examples:
@@ -33,7 +34,7 @@ def read_examples(data: Any, labels: Iterable[object] | None = None, *, labelled
     data set of torch or Hugging Face. `split` picks the part of data that has splits. Labels count only if `labelled`.
     """
     if isinstance(data, str | os.PathLike):
-        path = os.fsdecode(data)
+        path = as_path(data)
         if labels is not None:
             raise DataError(f"{printable(path)} brings its own labels. Leave out labels, or give a list of pictures.")
         return _read_path(path, labelled=labelled, split=split)
@@ -132,4 +133,4 @@ def _as_list(data: Any) -> list[Any]:
         raise DataError(
             f"{type(data).__name__} is not a set of examples. Give a folder, a CSV, a list of pictures or a Dataset."
         )
-    return list(data)
+    return list(taken(data))

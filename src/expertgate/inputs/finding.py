@@ -16,7 +16,8 @@ from expertgate.inputs.arrays import is_array, is_batch
 from expertgate.inputs.datasets import dataset_item, example_picture, is_dataset, is_stream, picture_key, rows_of
 from expertgate.inputs.hugging_face import Columns, has_splits, is_hugging_face
 from expertgate.inputs.items import Item, file_item
-from expertgate.inputs.walking import is_folder, walk_or_fail
+from expertgate.inputs.taking import taken
+from expertgate.inputs.walking import as_path, is_folder, walk_or_fail
 
 _IN_A_COLUMN = (Image.Image, str, bytes, dict)
 
@@ -33,7 +34,7 @@ def find_inputs(inputs: object) -> Iterator[Item]:
 def is_single(inputs: object) -> bool:
     """Whether this is one picture (readable or not), rather than a folder or a collection."""
     if isinstance(inputs, str | os.PathLike):
-        return not is_folder(os.fsdecode(inputs))
+        return not is_folder(as_path(inputs))
     if is_array(inputs):
         return not is_batch(inputs)
     if isinstance(inputs, Mapping):
@@ -70,7 +71,7 @@ def count_inputs(inputs: Any) -> int | None:
 
 def single_item(picture: Any, position: int, label: str | None = None) -> Item:
     if isinstance(picture, str | os.PathLike):
-        return file_item(os.fsdecode(picture), label)
+        return file_item(as_path(picture), label)
     return Item(f"#{position}", partial(example_picture, picture) if isinstance(picture, Mapping) else picture, label)
 
 
@@ -80,7 +81,7 @@ def _find(inputs: Any, positions: Iterator[int]) -> Iterator[Item]:
     elif _is_pair(inputs):
         yield from _find(inputs[0], positions)
     elif isinstance(inputs, str | os.PathLike):
-        for item in walk_or_fail(os.fsdecode(inputs)):
+        for item in walk_or_fail(as_path(inputs)):
             next(positions)
             yield item
     elif has_splits(inputs):
@@ -100,7 +101,7 @@ def _find(inputs: Any, positions: Iterator[int]) -> Iterator[Item]:
         for picture in inputs:
             yield single_item(picture, next(positions))
     else:
-        for part in inputs:
+        for part in taken(inputs):
             yield from _find(part, positions)
 
 

@@ -19,8 +19,9 @@ from expertgate.inputs.folders import Split, choose_split
 from expertgate.inputs.items import Frames, Item, file_item
 from expertgate.inputs.names import printable
 from expertgate.inputs.pictures import has_picture_suffix, is_picture_file
+from expertgate.inputs.taking import taken
 from expertgate.inputs.video import has_video_suffix
-from expertgate.inputs.walking import as_folder, is_folder, list_folder
+from expertgate.inputs.walking import as_folder, as_path, is_folder, list_folder
 
 
 def read_clips(data: object, labels: object, *, split: Split) -> Clips:
@@ -29,7 +30,7 @@ def read_clips(data: object, labels: object, *, split: Split) -> Clips:
         raise DataError("clips need no labels: their later frames are the answer. Leave out labels.")
     if not isinstance(data, str | os.PathLike):
         return Clips("clips in memory", list(find_clips(data)))
-    path = os.fsdecode(data)
+    path = as_path(data)
     path = choose_split(path, split) if is_folder(path) else path
     return Clips(printable(path), list(find_clips(path)))
 
@@ -49,23 +50,14 @@ def is_one_clip(inputs: Any, found: list[str]) -> bool:
 def live_windows(frames: Any) -> Iterator[Frames]:
     """From one clip or an endless iterator of pictures: the last three frames, each time that a new one comes."""
     if isinstance(frames, Iterator):
-        items = (single_item(frame, number) for number, frame in enumerate(frames))
         recent = deque[Item](maxlen=GIVEN)
-        for item in items:
-            # A camera may fill one array again and again, so each frame is copied at once.
-            recent.append(_decoded(item))
+        for number, frame in enumerate(taken(frames)):
+            recent.append(item := single_item(frame, number))
             if len(recent) == GIVEN:
                 yield Frames(item.name, Clip(item.name, tuple(recent)).last)
     else:
         for clip in find_clips(frames):
             yield from clip.windows(GIVEN)
-
-
-def _decoded(item: Item) -> Item:
-    try:
-        return Item(item.name, item.load())
-    except PictureError:
-        return item  # It fails again in its turn.
 
 
 def _find(inputs: Any, positions: Iterator[int]) -> Iterator[Clip]:
@@ -79,7 +71,7 @@ def _find(inputs: Any, positions: Iterator[int]) -> Iterator[Clip]:
         ]
         yield Clip(f"#{next(positions)}" if frames[-1].name.startswith("#") else frames[-1].name, frames)
     elif isinstance(inputs, str | os.PathLike):
-        yield Clip(printable(os.fsdecode(inputs)), os.fsdecode(inputs))
+        yield Clip(printable(as_path(inputs)), as_path(inputs))
     elif isinstance(inputs, bytes | bytearray | memoryview):
         yield Clip(f"#{next(positions)}", bytes(inputs))
     elif isinstance(inputs, Sequence) and not is_single(inputs):
@@ -87,7 +79,7 @@ def _find(inputs: Any, positions: Iterator[int]) -> Iterator[Clip]:
             for part in [list(parts)] if are_frames else parts:
                 yield from _find(part, positions)
     elif is_array(inputs) or not is_single(inputs):
-        for part in inputs:
+        for part in taken(inputs):
             yield from _find(part, positions)
     else:
         cause = f"{type(inputs).__name__} is not a clip. Give a video file, a folder of frames or a list of pictures."
@@ -118,7 +110,7 @@ def _in_order(frames: Any) -> Any:
     """A shell's *.png and `sorted` put 10.png before 2.png, which nobody means. Any other order is kept."""
     if not all(isinstance(frame, str | os.PathLike) for frame in frames):
         return frames
-    paths = [os.fsdecode(frame) for frame in frames]
+    paths = [as_path(frame) for frame in frames]
     # Most locales pass over punctuation.
     as_text = sorted(paths), sorted(paths, key=lambda path: re.sub(r"[\W_]", "", path).lower())
     return natsorted(paths, alg=ns.IGNORECASE) if paths in as_text else frames
@@ -132,7 +124,7 @@ def _are_frames(value: Any) -> bool:
 
 def _is_frame(value: Any) -> bool:
     if isinstance(value, str | os.PathLike):
-        return has_picture_suffix(path := os.fsdecode(value)) and not is_folder(path)
+        return has_picture_suffix(path := as_path(value)) and not is_folder(path)
     if isinstance(value, bytes | bytearray | memoryview):
         return is_picture_file(bytes(value))
     return isinstance(value, Image.Image) or (is_array(value) and value.ndim <= 3 and not is_batch(value))

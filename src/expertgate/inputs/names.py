@@ -4,7 +4,6 @@ import re
 import unicodedata
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_MOST_NAMED = 10
 
 
 def printable(name: str) -> str:
@@ -15,7 +14,3 @@ def printable(name: str) -> str:
 def class_name(name: str) -> str:
     """One spelling for a class: macOS writes an accent as a separate character, and other systems do not."""
     return unicodedata.normalize("NFC", printable(name))
-
-
-def name_some(names: list[str]) -> str:
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else "")

@@ -7,24 +7,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from expertgate.errors import DataError
+from expertgate.errors import DataError, name_some
 from expertgate.inputs.finding import is_single, single_item
 from expertgate.inputs.folders import Split, choose_split, subfolders
 from expertgate.inputs.items import Examples, Item, unreadable_item
-from expertgate.inputs.names import class_name, name_some, printable
+from expertgate.inputs.names import class_name, printable
 from expertgate.inputs.pictures import has_picture_suffix
-from expertgate.inputs.walking import as_folder, is_folder, walk
+from expertgate.inputs.taking import taken
+from expertgate.inputs.walking import as_folder, as_path, is_folder, walk
 
 
 def read_pairs(data: Any, targets: Iterable[object] | None = None, *, split: Split) -> Examples:
     """Understand a folder, (input, target) pairs, or inputs with `targets`, without decoding. Raises `DataError`."""
     if isinstance(data, str | os.PathLike) and targets is None:
-        return _read_folder(os.fsdecode(data), split)
+        return _read_folder(as_path(data), split)
     if is_single(data) or isinstance(data, str | os.PathLike) or isinstance(targets, str | os.PathLike):
         raise DataError("these are not pairs of pictures. Give a folder with input/ and target/, or a list of pairs.")
-    pairs = list(data)
+    pairs = list(taken(data))
     if targets is not None:
-        if len(pairs) != len(targets := list(targets)):
+        if len(pairs) != len(targets := list(taken(targets))):
             raise DataError(f"there are {len(pairs)} inputs but {len(targets)} targets. Give one target for each.")
         pairs = list(zip(pairs, targets, strict=True))
     if not pairs or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):

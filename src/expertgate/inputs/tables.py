@@ -20,6 +20,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 _PATH_HEADING = re.compile(r"(image|img|picture|photo)?(file)?(path|name)?s?")
 _LABEL_HEADING = re.compile(r"(label|class|classes|category|categories|target|species|tag)(name|id)?s?")
 
+_WHOLE = re.compile(r"(-?\d+([.,]0)?)?")
 _ROWS_TO_SAMPLE = 100
 
 
@@ -38,6 +39,10 @@ class _Table:
         path_column = self._path_column()
         label_column = self._label_column(path_column) if labelled else None
         self._check_files_are_found(path_column)
+        # pandas writes 3 as 3.0 once a column has a gap. Beside a 3.5, that is the class's own name.
+        whole = label_column is not None and all(
+            _WHOLE.fullmatch(row.cell(label_column)) for row in self.rows if self._names_picture(row.cell(path_column))
+        )
         seen: dict[str, tuple[int, str | None]] = {}
         for row in self.rows:
             cell, where = row.cell(path_column), f"{self.name}, line {row.line}"
@@ -49,6 +54,8 @@ class _Table:
                 yield unreadable_item(where, f"'{cell}' is not a picture's path." if cell else "the row has no path.")
                 continue
             label = None if label_column is None else self._label(row, label_column)
+            if whole and label:
+                label = re.sub(r"[.,]0$", "", label)
             if label == "":
                 yield unreadable_item(path, f"it has no label in {where}. Fill it in.")
                 continue
@@ -112,8 +119,6 @@ class _Table:
         if "\n" in row.cell(column):
             raise DataError(f"{self.name}, line {row.line}: the label runs over a line break. Check its quotes.")
         label = class_name(" ".join(row.cell(column).split()))
-        # pandas writes 3 as 3.0 once a column has a gap, and it must still be the class 3 of another table.
-        label = re.sub(r"^(-?\d+)[.,]0$", r"\1", label)
         self._check_spelling(label, row.line)
         return label
 

@@ -23,9 +23,14 @@ def is_folder(path: str) -> bool:
     return os.path.isdir(path)  # noqa: PTH112
 
 
+def as_path(value: str | os.PathLike[str]) -> str:
+    """A path as the user gave it. `Path` would tidy it, and raise on an unknown user after "~"."""
+    return os.path.expanduser(os.fsdecode(value))  # noqa: PTH111
+
+
 def as_folder(value: object) -> str | None:
     """The path, if this is one that leads to a folder."""
-    return path if isinstance(value, str | os.PathLike) and is_folder(path := os.fsdecode(value)) else None
+    return path if isinstance(value, str | os.PathLike) and is_folder(path := as_path(value)) else None
 
 
 def list_folder(folder: str) -> list[tuple[str, bool]]:

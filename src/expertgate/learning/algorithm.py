@@ -44,7 +44,7 @@ def learn(
     plan = make_plan(loader, request, data, labels, progress)
     setup, earlier = plan.setup, plan.earlier
     lesson = _read(loader, setup, plan.examples, progress, plan.needs, earlier, reader)
-    lesson.seed, lesson.steps = request.seed, request.steps
+    lesson.seed, lesson.steps = int(request.seed), request.steps and int(request.steps)
     previous = [loader.state(earlier, part) for part in (earlier.gate, earlier.expert)] if earlier else [None, None]
     fit_expert = partial(_fit_expert, loader, request, plan, lesson, previous[1])
 
@@ -136,11 +136,13 @@ def _fit_expert(
 
 def _compare(plan: Plan, gate: State, lesson: Lesson) -> tuple[dict[str, float], float | None, tuple[Overlap, ...]]:
     """The relatedness to each candidate, the share routed to the new task, and its overlaps with the older ones."""
-    if lesson.prior is not None and len(lesson.validation[0]) < LEAST_TO_JUDGE:
+    if not lesson.folds:
         return {}, None, ()
     unseen, held_back = _unseen(plan.setup, gate, lesson)
-    rivals = {name: plan.gates[name] for name in plan.older}
-    return relatedness(unseen, held_back, plan.gates), *compete(unseen, held_back, rivals)
+    routing, overlaps = compete(unseen, held_back, {name: plan.gates[name] for name in plan.older})
+    if lesson.prior is not None and len(held_back) < LEAST_TO_JUDGE:
+        return {}, None, overlaps  # One picture can show an overlap, but measures nothing.
+    return relatedness(unseen, held_back, plan.gates), routing, overlaps
 
 
 def _unseen(setup: Setup, state: State, lesson: Lesson) -> tuple[Gate, Tensor]:

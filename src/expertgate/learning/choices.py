@@ -11,7 +11,7 @@ from expertgate.errors import BankError
 from expertgate.gates import gate_type
 from expertgate.gaussians import Statistics
 from expertgate.inputs import has_pairs
-from expertgate.inputs.walking import is_folder
+from expertgate.inputs.walking import as_folder
 from expertgate.kinds import PARTS
 from expertgate.loaded import Loader
 from expertgate.progress import Progress
@@ -23,7 +23,7 @@ from expertgate.store.manifest import GENERALIST, Kind
 
 def choose_kind(current: Setup | None, kind: str | None, data: object) -> Kind:
     if not (kind or current) and isinstance(data, str | os.PathLike):
-        if is_folder(os.fsdecode(data)) and has_pairs(data, "train"):
+        if as_folder(data) and has_pairs(data, "train"):
             raise BankError(f"{data} holds input/ and target/. Add --kind restore, or --kind classify for two classes.")
         if not os.path.exists(data) and re.search(r"-v\d+$", str(data)):  # noqa: PTH110
             raise BankError(f"there is no folder {data}. Check the path or, for a game, add --kind play.")

@@ -31,7 +31,7 @@ class Loader:
         self.device = device
         self.memory = memory
         self.precision = precision
-        self._lock = Lock()
+        self._lock, self._encoder_lock = Lock(), Lock()
         self._encoder: Encoder | None = None
         self._experts: OrderedDict[TaskRecord, tuple[Expert, int]] = OrderedDict()
         self._gates: dict[TaskRecord, Gate] = {}
@@ -45,7 +45,7 @@ class Loader:
             if self._latest is None or (self._latest.manifest is not manifest and self._latest.manifest != manifest):
                 self._latest = None
                 current = set(manifest.tasks)
-                self._gates = {task: gate for task, gate in self._gates.items() if task in current}
+                self._gates = {task: gate for task, gate in self._gates.copy().items() if task in current}
                 self._experts = OrderedDict(pair for pair in self._experts.items() if pair[0] in current)
                 self._latest = Snapshot(self, manifest)
             return self._latest
@@ -66,18 +66,20 @@ class Loader:
         return partial(download, spec) if spec.revision else partial(self._load, spec.weights, "the encoder")
 
     def encoder(self, setup: Setup) -> Encoder:
-        spec, encoder = setup.encoder, self._encoder
-        if encoder is None or encoder.spec != spec:
-            try:
-                encoder = self._encoder = Encoder(spec, self.weights(spec), self.device, self.precision)
-            except PASSED_ON:
-                raise
-            except Exception as error:  # timm's networks refuse a size or a pooling with any type of error.
-                raise EncoderError(
-                    f"cannot make the encoder {spec.describe()} ({short_cause(error)}). "
-                    "Try another, or check its weights."
-                ) from error
-        return encoder
+        with self._encoder_lock:
+            if self._encoder is None or self._encoder.spec != setup.encoder:
+                self._encoder = self._make_encoder(setup.encoder)
+            return self._encoder
+
+    def _make_encoder(self, spec: EncoderSpec) -> Encoder:
+        try:
+            return Encoder(spec, self.weights(spec), self.device, self.precision)
+        except PASSED_ON:
+            raise
+        except Exception as error:  # timm's networks refuse a size or a pooling with any type of error.
+            raise EncoderError(
+                f"cannot make the encoder {spec.describe()} ({short_cause(error)}). Try another, or check its weights."
+            ) from error
 
     def state(self, task: TaskRecord, part: Part | None, setup: Setup | None = None) -> State:
         """The tensors in one of the task's parts. With `setup`, they must also suit its gate and its encoder."""

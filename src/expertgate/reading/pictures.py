@@ -9,9 +9,9 @@ import torch
 from expertgate.batches import Mismatched, batch_length, decode_items
 from expertgate.crops import training_crops
 from expertgate.encoders import Encoder
-from expertgate.errors import DataError
+from expertgate.errors import DataError, name_some
 from expertgate.gaussians import Statistics
-from expertgate.inputs import Examples, name_some
+from expertgate.inputs import Examples
 from expertgate.lesson import Lesson
 from expertgate.progress import Progress
 from expertgate.spool import Spool

@@ -4,7 +4,7 @@ import hashlib
 
 import msgspec
 
-from expertgate.errors import BankError
+from expertgate.errors import BankError, short_cause
 from expertgate.store.manifest import FORMAT, GENERALIST, Manifest, Sha256, TaskRecord, task_name
 
 MAX_MANIFEST = 64 * 10**6
@@ -50,8 +50,7 @@ def decode(content: bytes, file: str) -> Manifest:
         # Without the spacing, which git may change on its way to Windows.
         bare = msgspec.json.format(content, indent=-1)
     except (ValueError, RecursionError) as error:
-        cause = " ".join(str(error)[:200].split())
-        raise BankError(f"{file} is damaged ({cause}). Restore it from a backup.") from error
+        raise BankError(f"{file} is damaged ({short_cause(error)}). Restore it from a backup.") from error
     if checksum and hashlib.sha256(bare.replace(checksum.encode(), b"", 1)).hexdigest() != checksum:
         raise BankError(
             f"{file} is damaged (its checksum is wrong). Restore it from a backup or, if you edited it on purpose, "

@@ -11,7 +11,7 @@ from typing import Annotated, Literal, Self
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from expertgate.errors import BankError
+from expertgate.errors import BankError, name_some
 from expertgate.results import TaskInfo
 
 FORMAT = 1
@@ -232,7 +232,7 @@ class Manifest(Struct, frozen=True, dict=True):
 
 
 def listed(names: Sequence[str]) -> str:
-    return ", ".join(map(repr, names[:20])) + ", ..." * (len(names) > 20)
+    return name_some(map(repr, names))
 
 
 def task_name(name: str) -> str:

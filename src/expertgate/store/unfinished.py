@@ -5,8 +5,8 @@ import logging
 import os
 from pathlib import Path
 
-from expertgate.errors import MissingExtraError
-from expertgate.extras import require
+import platformdirs
+
 from expertgate.store.files import remove
 
 logger = logging.getLogger(__name__)
@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 def unfinished_stem(bank: Path, task: str) -> Path:
     """How the paths of all of the task's files begin."""
-    cache: Path = require("platformdirs", "play").user_cache_path("expertgate")
+    cache = platformdirs.user_cache_path("expertgate")
     return cache / "unfinished" / hashlib.sha256(repr((os.path.realpath(bank), task)).encode()).hexdigest()[:32]
 
 
@@ -23,7 +23,5 @@ def discard_unfinished(bank: Path, task: str) -> None:
         stem = unfinished_stem(bank, task)
         for file in stem.parent.glob(f"{stem.name}*"):
             remove(file)
-    except MissingExtraError:
-        pass  # Without that extra, nothing can have been saved.
     except OSError as error:
         logger.warning("cannot delete %s: %s. Delete it yourself.", error.filename, error.strerror)

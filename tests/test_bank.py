@@ -353,3 +353,34 @@ def test_threads_that_answer_at_once_leave_every_core_in_use(default_bank, mixed
             assert list(threads.map(answer, [0, 0.05, 0.1])) == [2] * 3
     finally:
         torch.set_num_threads(cores)
+
+
+@pytest.mark.parametrize("way", ["copied", "saved again", "added again", "a burst added"])
+def test_copies_of_its_pictures_do_not_make_a_task_turn_new_ones_away(tmp_path, way):
+    pictures, new = ([one for one, label in drawings.draw("shapes", 12, seed) if label == "star"] for seed in (0, 1))
+    lessons = {
+        "copied": [pictures + pictures[:10]],
+        "saved again": [pictures + [picture.resize((120, 120)) for picture in pictures]],
+        "added again": [pictures, pictures + new[:2]],
+        "a burst added": [pictures, [new[0].point(lambda value, by=by: value + by) for by in range(14)]],
+    }
+    bank = Bank(tmp_path / "bank")
+    for number, lesson in enumerate(lessons[way]):
+        bank.learn("stars", lesson, kind="route", encoder="light", add=number > 0)
+    assert sum(route.task is None for route in bank.route(new[2:])) <= 1
+    assert {route.task for route in bank.route([one for one, _ in drawings.draw("landscapes", 3)])} == {None}
+
+
+def test_pictures_and_labels_may_come_as_two_arrays(bank):
+    pictures, labels = zip(*drawings.draw("shapes", 4, seed=4), strict=True)
+    assert bank.evaluate({"shapes": (np.stack(pictures), np.array(labels))}) == bank.evaluate(
+        {"shapes": zip(pictures, labels, strict=True)}
+    )
+
+
+def test_options_of_the_wrong_type_are_named(bank, mixed):
+    for options in {"threshold": "0.1"}, {"always": "no"}:
+        with pytest.raises(BankError, match=next(iter(options))):
+            bank.predict(mixed[0], **options)
+    with pytest.raises(BankError, match="megabytes"):
+        Bank(bank.path, memory="1GB")

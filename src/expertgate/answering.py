@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import TypeVar
 
 import torch
@@ -39,8 +39,10 @@ class Question:
     def __post_init__(self) -> None:
         if not isinstance(self.window, Integral) or not 1 <= self.window <= MAX_WINDOW:
             raise BankError(f"a window holds 1 to {MAX_WINDOW} inputs, not {self.window}. Try 8.")
-        if self.threshold is not None and not 0 <= self.threshold <= 1:
-            raise BankError(f"the threshold is a probability, not {self.threshold}. Give 0 to 1, such as 0.1.")
+        if self.threshold is not None and not (isinstance(self.threshold, float | Real) and 0 <= self.threshold <= 1):
+            raise BankError(f"the threshold is a probability, not {self.threshold!r}. Give 0 to 1, such as 0.1.")
+        if self.always not in (True, False):
+            raise BankError(f"always is True or False, not {self.always!r}. Give one of the two.")
         if self.threshold is not None and self.task is not None:
             raise BankError("--task asks one expert and --threshold asks several. Give only one of them.")
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import torch
@@ -10,7 +11,7 @@ from PIL import Image
 
 from expertgate.answering import Question, answer, in_batches
 from expertgate.devices import choose_device
-from expertgate.errors import PictureError
+from expertgate.errors import BankError, PictureError
 from expertgate.evaluation import evaluate
 from expertgate.games import Game
 from expertgate.kinds import count_questions, find_questions, is_one_question
@@ -43,6 +44,8 @@ class Bank:
         exact: bool = False,
         progress: Progress = silent,
     ) -> None:
+        if not isinstance(memory, int | Real) or memory < 0:
+            raise BankError(f"memory is a number of megabytes, not {memory!r}. Give one, such as {MEMORY}.")
         self._store = Store(path)
         self._store.read()
         self._loader = Loader(self._store, choose_device(device), memory * 10**6, torch.float32 if exact else None)

@@ -12,6 +12,7 @@ from expertgate.encoders import Encoded, Encoder
 from expertgate.games import Game
 from expertgate.games.checkpoint import Checkpoint
 from expertgate.gaussians import Statistics, Trials
+from expertgate.gaussians.sketches import are_copies, originals, sketch
 from expertgate.progress import Progress, silent
 from expertgate.results import Skipped
 from expertgate.sources import Source
@@ -21,6 +22,7 @@ from expertgate.state import State
 FOLDS = 5
 LEAST_TO_JUDGE = 3  # Held back in one fold.
 _MOST_HELD_BACK = 1000  # In one fold. More would calibrate no better.
+MOST_COMPARED = 50_000  # Examples that are searched for copies.
 _RUN = 6
 _WORKING_RANK = 1024
 
@@ -129,17 +131,40 @@ class Lesson:
 
     @cached_property
     def fold_numbers(self) -> Tensor:
-        """(examples,): the fold of each, or -1 if it is never held back."""
+        """(examples,): the fold of each, or -1 if it is never held back. Copies share a fold."""
         if self.given_folds is not None:
             return self.given_folds
         # Neighbouring files are often near copies (a burst, a video), so folds take them in runs. The runs are short,
         # or a fold could hold back a whole subject, which would make strangers look ordinary.
-        numbers = torch.full_like(self.labels, -1)
+        numbers, origins = torch.full_like(self.labels, -1), self._origins()
         for label, rows in self._rows_by_class():
-            if len(rows) > 1 or (self.prior is not None and self.prior.counts[label] > 0):
-                runs = max(FOLDS, len(rows) // _RUN)
-                numbers[rows] = (torch.arange(len(rows)) * runs // len(rows) + label) % FOLDS
+            new = rows[origins[rows] >= 0]
+            distinct, ranks = origins[new].unique(return_inverse=True)
+            if len(distinct) > (self.prior is None or int(self.prior.counts[label]) == 0):
+                runs = max(FOLDS, len(distinct) // _RUN)
+                numbers[new] = (ranks * runs // len(distinct) + label) % FOLDS
         return numbers
+
+    @cached_property
+    def sketches(self) -> Tensor:
+        rows = torch.arange(len(self.labels))[:MOST_COMPARED]
+        return torch.cat([sketch(self.features[some]) for some in rows.split(_WORKING_RANK)])
+
+    def _origins(self) -> Tensor:
+        """(examples,): the row that each is a copy of, or its own. It is -1 if the task has learned it before."""
+        origins = torch.arange(len(self.labels))
+        if self.game:
+            return origins  # A game's screens do come again.
+        compared = len(self.sketches)
+        own = Statistics.of(self.sketches, self.labels[:compared], len(self.classes) or 1)
+        variance = max(known.sketched_variance() for known in (own, self.prior or own))
+        for _, rows in self._rows_by_class():
+            if len(rows := rows[rows < compared]):
+                origins[rows] = rows[originals(self.sketches[rows], variance)]
+        if self.prior is not None:
+            for rows in torch.arange(compared).split(_WORKING_RANK):
+                origins[rows[are_copies(self.sketches[rows], self.prior.sketches, variance).any(1)]] = -1
+        return origins
 
     def _rows_by_class(self) -> Iterator[tuple[int, Tensor]]:
         return enumerate(self.labels.argsort(stable=True).split(torch.bincount(self.labels).tolist()))

@@ -136,6 +136,8 @@ class Learned(_Shown):
     tuning_lost: bool
     """Whether tuning was asked for but could not beat the linear expert, which was kept instead."""
     skipped: tuple[Skipped, ...]
+    new_classes: tuple[str, ...] = ()
+    """Those that the task did not have before."""
 
 
 @dataclass(frozen=True)

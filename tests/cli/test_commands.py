@@ -171,3 +171,10 @@ def test_a_terminal_gets_a_progress_bar_and_stdout_stays_clean(bank, photos):
         out.seek(0)
         assert len([json.loads(line) for line in out]) == 308
     assert b"answering" in screen and b"/308" in screen
+
+
+def test_learn_names_new_classes_and_a_task_that_there_was_none_to_replace(cli, bank, photos, tmp_path):
+    shutil.copytree(photos / "shapes" / "test" / "star", tmp_path / "more" / "Stars")
+    assert "\nNew classes: Stars.\n" in cli("learn", bank.path, "shapes", tmp_path / "more", "--add").stdout
+    ended = cli("learn", bank.path, "shape", tmp_path / "more", "--replace")
+    assert ("no task 'shape' to replace" in ended.stderr, "labelled right" in ended.stdout) == (True, False)

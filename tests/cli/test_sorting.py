@@ -3,6 +3,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 import sys
 import unicodedata
 from pathlib import Path
@@ -176,3 +177,14 @@ def test_a_csv_under_a_file_is_not_said_to_exist(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(DataError, match=r"Not a directory|No such file"), sheet(tmp_path / "file/a.csv", ["input"]):
         pass
+
+
+def test_a_closed_pipe_does_not_cut_the_files_short(bank, mixed, tmp_path):
+    command = [sys.executable, "-m", "expertgate", "predict", bank.path, *mixed, "--csv", tmp_path / "all.csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert (process.returncode, len((tmp_path / "all.csv").read_bytes().splitlines())) == (0, 1 + len(mixed))
+
+
+def test_pictures_are_never_sorted_into_the_bank(cli, bank, mixed):
+    assert "the bank's own folder" in cli("predict", bank.path, mixed[0], "--sort", bank.path).stderr

@@ -174,7 +174,8 @@ def test_any_twisted_tensor_gives_an_answer_or_names_its_task(tmp_path, circle, 
                     assert 0 <= bank.predict(circle, always=True).confidence <= 1, (name, twist)
                 except BankError as error:
                     errors[name, twist] = str(error)
-            assert {(name, "lost"), (name, "nan")} <= errors.keys()
+            assert (name, "nan") in errors
+            assert ((name, "lost") in errors) == (name != "sketches")
     assert all(error.startswith("the task 'shapes' cannot use") and "\n" not in error for error in errors.values())
 
 

@@ -173,7 +173,7 @@ def test_a_deep_tiff_whose_zero_is_white(bits):
 
 
 def test_a_tiff_of_many_bands_is_not_called_cut_off_alone():
-    with pytest.raises(PictureError, match="a sort that cannot be read"):
+    with pytest.raises(PictureError, match="grey or RGB"):
         load_picture(deep_tiff(np.zeros((4, 4, 6)), "<", False, {262: 1}))
 
 

@@ -63,6 +63,7 @@ def test_bad_requests_name_their_cause(serve, bank, star):
         (422, "empty", {}),
         (422, "cut off", {"content": picture[:200]}),
         (422, "not a picture", {"content": str(star)}),
+        (400, "no option 'alway'", {"content": star.read_bytes(), "params": {"alway": "true"}}),
         (404, "no task 'birds'", {"content": picture, "params": {"task": "birds"}}),
         (400, "'threshold'", {"content": picture, "params": {"threshold": "nan"}}),
         (400, "only one", {"content": picture, "params": {"threshold": 0.1, "task": "shapes"}}),

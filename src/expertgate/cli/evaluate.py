@@ -64,6 +64,7 @@ def _show_evaluation(evaluation: Evaluation) -> None:
     quality = ["accuracy", "oracle"] if evaluation.psnr is None else ["input", "output", "oracle", "input L1", "L1"]
     show_table(["task", "pictures", "routing", *quality, "unknown"], rows)
     show()
+    show("All but the last column force an answer, also for the pictures that are unknown.")
     show(f"Expected calibration error: {evaluation.calibration_error:.3f}")
     misrouted = [
         (task, chosen, number)

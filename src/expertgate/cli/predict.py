@@ -12,7 +12,7 @@ from expertgate.cli.options import BankPath, Device, Json, Memory, Ray, Workers,
 from expertgate.cli.outputs import Outputs
 from expertgate.cli.sheet import sheet
 from expertgate.cli.sorting import Sorter
-from expertgate.cli.terminal import count, full_name, say, show, show_json
+from expertgate.cli.terminal import closed_pipe_ignored, count, full_name, say, show, show_json
 from expertgate.errors import DataError
 from expertgate.results import ANSWER_FIELDS, DRAWING, Answer, Prediction
 from expertgate.store import MEMORY, Store
@@ -63,13 +63,8 @@ def predict(
                 row["sorted"] = None if prediction.error else sorter.place(prediction)
             if add_row:
                 add_row(row | {"also": "; ".join(map(_describe_one, prediction.also))})
-            if as_json:
-                show_json(row)
-            elif prediction.error:
-                say(f"error: {prediction.input}: {prediction.error}")
-            else:
-                made = [*(one.get("output") for one in (row, *row.get("also", ()))), row.get("sorted")]
-                show(f"{prediction.input}: {describe(prediction)}" + "".join(f" -> {file}" for file in made if file))
+            with closed_pipe_ignored() if csv or sort or out else nullcontext():
+                _show(prediction, row, as_json)
     if out and unknown:
         say(f"Nothing was written for {count(unknown, 'unknown input')}. Use --always or --task to answer those too.")
     if sorter:
@@ -78,9 +73,21 @@ def predict(
     raise typer.Exit(int(failed))
 
 
+def _show(prediction: Prediction, row: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        show_json(row)
+    elif prediction.error:
+        say(f"error: {prediction.input}: {prediction.error}")
+    else:
+        made = [*(one.get("output") for one in (row, *row.get("also", ()))), row.get("sorted")]
+        show(f"{prediction.input}: {describe(prediction)}" + "".join(f" -> {file}" for file in made if file))
+
+
 def _check_options(bank: str, kind: str, out: Path | None, sort: Path | None, link: bool) -> None:
     if out and kind not in DRAWING:
         raise DataError(f"--out is for restored pictures and forecasts, and {bank} makes neither. Leave it out.")
+    if (folder := out or sort) and Path(os.path.realpath(folder)).is_relative_to(os.path.realpath(Store(bank).path)):
+        raise DataError(f"{folder} is in the bank's own folder, which holds no pictures. Choose another.")
     if link and not sort:
         raise typer.BadParameter("it says how to sort, so give --sort DIR too.", param_hint="--link")
     if sort and kind == "forecast":

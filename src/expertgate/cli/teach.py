@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from itertools import islice
 from typing import Annotated, Any
 
 import typer
@@ -11,6 +12,7 @@ from expertgate.cli.terminal import count, percent, say, say_skipped, show, show
 from expertgate.errors import BankError, name_some
 from expertgate.results import Learned, TaskInfo
 from expertgate.store import Store
+from expertgate.store.manifest import GENERALIST
 
 Data = Annotated[
     str,
@@ -58,6 +60,8 @@ def learn(
     if parent and parents:
         raise BankError("--parent names the columns, and --parents chooses them. Give only one of the two.")
     chosen: Any = parent or (int(parents) if parents and parents.isdecimal() else parents)
+    if replace and not add and not Store(bank).read().find(task):
+        say(f"There is no task {task!r} to replace, so it is learned as a new one.")
     with open_on(ray, workers, bank, device) as opened:
         learned = opened.learn(
             task,
@@ -134,7 +138,12 @@ def show_learned(learned: Learned) -> None:
     task = learned.task
     skipped = f"; {count(len(learned.skipped), 'file')} skipped" if learned.skipped else ""
     show(f"Learned '{task.name}' from {learned.origin}. It knows {_knowledge(task)}{skipped}.")
-    measures = {"labelled right by its expert": task.accuracy, "routed to it": learned.routing}
+    if learned.new_classes:
+        show(f"New classes: {name_some(learned.new_classes)}.")
+    measures = {
+        "labelled right by its expert": task.accuracy if task.classes[1:] else None,
+        "routed to it": learned.routing,
+    }
     doing_nothing = "repeating the last frame" if task.kind == "forecast" else "the input"
     found = [] if task.gain is None else [f"{task.gain:.1f} dB gained over {doing_nothing}"]
     if found := found + [f"{percent(share)} {measure}" for measure, share in measures.items() if share is not None]:
@@ -146,12 +155,14 @@ def show_learned(learned: Learned) -> None:
         show(f"Its last episodes of training scored {task.score:.1f} on average.")
     if task.parents:
         show(f"Its column reads from {', '.join(map(repr, task.parents))}.")
-    for name, value in list(learned.relatedness.items())[:1]:
+    # The generalist is no task of the user's, and matters only as a source.
+    related = ((name, value) for name, value in learned.relatedness.items() if name != GENERALIST or task.source)
+    for name, value in islice(related, 1):
         started = {
             "lwf": " Its expert started from there, by LwF.",
             "fine-tune": " Its expert was fine-tuned from there.",
         }
-        show(f"It is most related to '{name}' ({value:.2f}).{started.get(task.transfer or '', '')}")
+        show(f"It is most related to '{name}' ({value:.2f}; 1 is the same task).{started.get(task.transfer or '', '')}")
     if learned.tuning_lost:
         flawless = percent(task.accuracy) == percent(1)
         why = "it makes no mistake, so tuning was not tried" if flawless else "tuning did not beat it"
@@ -165,7 +176,7 @@ def show_learned(learned: Learned) -> None:
         show("Tasks whose inputs look alike cannot be told apart. When you know the task, say so with --task.")
     if not learned.overlaps:
         show(
-            "Too few were added to tell whether it overlaps another task."
+            "Too few of the pictures were new to tell whether it overlaps another task."
             if learned.routing is None
             else "It overlaps no other task."
         )

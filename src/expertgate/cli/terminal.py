@@ -1,6 +1,7 @@
 """Lines, tables, JSON and progress bars. Users' text is shown as text: never as markup or terminal codes."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,6 +26,15 @@ def show(line: str = "") -> None:
 def say(line: str) -> None:
     """Print a message."""
     print(_plain(line), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def closed_pipe_ignored() -> Iterator[None]:
+    """For work that also writes files, which `| head` must not cut short."""
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def show_json(value: object) -> None:

@@ -18,8 +18,9 @@ from expertgate.cluster.parcel import Parcel
 from expertgate.cluster.shards import rounds
 from expertgate.encoders import Encoder
 from expertgate.gaussians import Statistics
+from expertgate.gaussians.sketches import sketch
 from expertgate.inputs import Examples, Item
-from expertgate.lesson import Lesson, fold_statistics
+from expertgate.lesson import MOST_COMPARED, Lesson, fold_statistics
 from expertgate.progress import Progress
 from expertgate.reading.pictures import begin_lesson, finish_lesson
 from expertgate.results import Skipped
@@ -67,18 +68,21 @@ def read_on(
     """As `read_lesson`. An example's fold depends on which others are readable, so all are encoded first."""
     lesson, numbers = begin_lesson(examples, encoder, progress, known)
     labels, starts, encoded, shard_numbers, longest = array("q"), [], [], count(), 1
+    sketches = list[Tensor]()
     (done := lesson.reporter("encoding", len(examples)))(0)
     with explained():
         for shards in rounds(examples, encoder.spec.size, workers.count):
             numbered = dataset_of((next(shard_numbers), shard) for shard in shards)
             encoded.append(workers.map(numbered, partial(_encode, parcel), encodes=True).materialize())
-            for names, skipped in values_of(workers.map(encoded[-1], _without_features)):
+            for names, skipped, sketched in values_of(workers.map(encoded[-1], _without_features)):
                 starts.append(len(labels))
+                sketches += [sketched] if len(labels) < MOST_COMPARED else []
                 labels.extend(numbers[name] for name in names)
                 lesson.skipped += skipped
                 longest = max(longest, len(names))
             done(len(labels) + len(lesson.skipped))
         finish_lesson(lesson, labels, prior)
+        lesson.sketches = torch.cat(sketches)[:MOST_COMPARED]
         progress("gathering", 0, None)
         summary = _gather(workers, joined(encoded), lesson, starts, _ROWS_A_SUMMARY // longest)
     lesson.given_statistics, lesson.features = summary.statistics, _HeldBack(summary)
@@ -100,7 +104,7 @@ def _gather(workers: Workers, encoded: Dataset, lesson: Lesson, starts: list[int
 
 def _encode(parcel: Parcel, shard: tuple[int, list[Item]]) -> _Shard:
     (number, items), encoder = shard, parcel.open().encoder(parcel.setup)
-    labels, skipped, features = list[str | None](), [], [torch.empty(0)]
+    labels, skipped, features = list[str | None](), [], [encoder.blank.features[:0]]
     for batch in decode_items(items, encoder.spec.size, lambda done: None, batch_length(encoder.device)):
         skipped += batch.skipped
         if batch.items:
@@ -109,8 +113,8 @@ def _encode(parcel: Parcel, shard: tuple[int, list[Item]]) -> _Shard:
     return _Shard(number, labels, skipped, torch.cat(features))
 
 
-def _without_features(shard: _Shard) -> tuple[list[str | None], list[Skipped]]:
-    return shard.labels, shard.skipped
+def _without_features(shard: _Shard) -> tuple[list[str | None], list[Skipped], Tensor]:
+    return shard.labels, shard.skipped, sketch(shard.features)
 
 
 def _summarise(plan: Any, classes: int, *shards: _Shard) -> _Summary:

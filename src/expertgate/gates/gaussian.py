@@ -42,13 +42,16 @@ class GaussianGate:
         return {
             "losses": losses + lesson.prior_share * previous["losses"] if previous else losses,
             **held_back_state(trials.nearest[LENSES.index(NOVELTY)], trials.labels, previous),
+            **_ceiling(lesson),
         }
 
     @classmethod
     def merge(cls, states: Sequence[State], numbers: Sequence[Tensor], statistics: Statistics) -> State:
+        ceilings = [state["ceiling"] for state in states if "ceiling" in state]
         return {
             "losses": torch.stack([state["losses"] for state in states]).sum(0),
             **joined_held_back(states, numbers),
+            **({"ceiling": torch.stack(ceilings).amax()} if ceilings else {}),
         }
 
     def errors(self, features: Tensor) -> Tensor:
@@ -71,6 +74,15 @@ class GaussianGate:
     @cached_property
     def _own(self) -> Discriminant:
         return Discriminant(self.statistics, self.views, NOVELTY)
+
+
+def _ceiling(lesson: Lesson) -> State:
+    """The log error that nine in ten general photos exceed, if the bank has their statistics."""
+    if lesson.reference is None:
+        return {}
+    photos = lesson.reference.sample(256, torch.Generator().manual_seed(0))
+    errors = Discriminant(lesson.statistics, lesson.encoder.views, NOVELTY).log_distances(photos).amin(1)
+    return {"ceiling": errors.quantile(0.1).float()}
 
 
 class PooledRouter:

@@ -13,6 +13,7 @@ from expertgate.state import State
 
 ACCEPTED = 0.98
 LEAST_IN_CLASS = 5
+LEARNING = 0.15  # Errors fall about as this power of the number of examples.
 
 
 def split_for_gate(lesson: Lesson, previous: State | None) -> tuple[Tensor, Tensor]:
@@ -33,14 +34,15 @@ def split_for_gate(lesson: Lesson, previous: State | None) -> tuple[Tensor, Tens
 
 
 def held_back_state(log_errors: Tensor, labels: Tensor, previous: State | None = None) -> dict[str, Tensor]:
-    """Join held-back errors to earlier ones. Errors fall as a task learns, so a class drops its earlier errors once it
-    has as many new ones."""
+    """Join held-back errors to earlier ones, which stay: the new pictures may be more alike than the task is.
+
+    Errors fall as a task learns, so the earlier ones follow the new, but no further than more examples can explain.
+    """
     if previous:
-        old = previous["held_back.labels"]
-        classes = int(torch.cat([old, labels]).max()) + 1
-        kept = (torch.bincount(old, minlength=classes) > torch.bincount(labels, minlength=classes))[old]
-        log_errors = torch.cat([previous["held_back.log_errors"][kept], log_errors])
-        labels = torch.cat([old[kept], labels])
+        old = previous["held_back.log_errors"]
+        if len(log_errors):
+            old = old - (old.mean() - log_errors.mean()).clamp(0, LEARNING * math.log1p(len(log_errors) / len(old)))
+        log_errors, labels = torch.cat([old, log_errors]), torch.cat([previous["held_back.labels"], labels])
     return {"held_back.log_errors": log_errors, "held_back.labels": labels}
 
 
@@ -55,8 +57,10 @@ def log_error_limit(state: State) -> float:
     errors, labels = _without_misfiled(state["held_back.log_errors"], state["held_back.labels"])
     ordered, order = errors.sort()
     observed = ordered[class_weights(labels)[order].cumsum(0) >= ACCEPTED][0]
+    # From a few varied examples, the curve reaches past the error of any picture at all.
+    predicted = min(_predicted_limit(errors, labels), float(state.get("ceiling", math.inf)))
     # Copies of one picture have no spread at all, and must still be accepted after rounding.
-    return max(float(observed), _predicted_limit(errors, labels)) + 1e-3 + float(state.get("slack", 0))
+    return max(float(observed), predicted) + 1e-3 + float(state.get("slack", 0))
 
 
 def _without_misfiled(errors: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:

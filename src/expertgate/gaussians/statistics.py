@@ -7,7 +7,11 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from expertgate.gaussians.sketches import WIDTH, sketch
+
 RANK = 256
+MOST_SKETCHES = 4000
+_NO_SKETCHES = torch.empty(0, WIDTH, dtype=torch.half)
 
 
 @dataclass(frozen=True)
@@ -22,13 +26,16 @@ class Statistics:
     """(rank, features). After `cut`, the strongest direction comes first."""
     remainder: Tensor
     """(features,)"""
+    sketches: Tensor = _NO_SKETCHES
+    """(examples, 32), of the latest examples."""
 
     @classmethod
     def of(cls, features: Tensor, labels: Tensor, classes: int) -> Self:
         counts = torch.bincount(labels, minlength=classes)
         sums = features.new_zeros(classes, features.shape[1]).index_add(0, labels, features)
         means = sums / counts.clamp(min=1)[:, None]
-        return cls(counts, means, features - means[labels], features.new_zeros(features.shape[1]))
+        sketches = sketch(features[-MOST_SKETCHES:]).half()
+        return cls(counts, means, features - means[labels], features.new_zeros(features.shape[1]), sketches)
 
     def __add__(self, other: "Statistics") -> "Statistics":
         """The statistics of both sets of examples together, exactly (Chan's update)."""
@@ -37,7 +44,8 @@ class Statistics:
         shift = other.means - self.means
         between = (shift * (self.counts[:, None] * share).sqrt())[(self.counts > 0) & (other.counts > 0)]
         factor = torch.cat([self.factor.float(), other.factor.float(), between])
-        return Statistics(counts, self.means + share * shift, factor, self.remainder + other.remainder)
+        sketches = torch.cat([self.sketches, other.sketches])[-MOST_SKETCHES:]
+        return Statistics(counts, self.means + share * shift, factor, self.remainder + other.remainder, sketches)
 
     def cut(self, rank: int = RANK) -> "Statistics":
         """Keep the `rank` strongest directions of the scatter, and only the diagonal of the rest."""
@@ -63,6 +71,10 @@ class Statistics:
         """(features,): the variance within a class."""
         return (self.factor.float().square().sum(0) + self.remainder) / self._freedom()
 
+    def sketched_variance(self) -> float:
+        """The variance within a class, summed over the numbers of a sketch."""
+        return float((sketch(self.factor).square().sum() + self.remainder.sum()) / self._freedom())
+
     def sample(self, count: int, random: torch.Generator) -> Tensor:
         """Features drawn from the Gaussians, each class as often as it was seen."""
         cumulative = self.counts.cumsum(0)
@@ -77,8 +89,10 @@ class Statistics:
         return (self.counts.sum() - self.counts.count_nonzero()).clamp(min=1)
 
     def state(self) -> dict[str, Tensor]:
-        return {"counts": self.counts, "means": self.means, "factor": self.factor.half(), "remainder": self.remainder}
+        return {**vars(self), "factor": self.factor.half()}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Tensor]) -> Self:
-        return cls(state["counts"], state["means"], state["factor"], state["remainder"])
+        return cls(
+            state["counts"], state["means"], state["factor"], state["remainder"], state.get("sketches", _NO_SKETCHES)
+        )

@@ -1,7 +1,7 @@
 """The data that `learn` and `evaluate` are given."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import Any
 
 from expertgate.errors import DataError
@@ -99,6 +99,8 @@ def _read_dataset(dataset: Any, labels: Iterable[object] | None, *, labelled: bo
 
 
 def _read_pictures(data: Any, labels: Iterable[object] | None, *, labelled: bool) -> Examples:
+    if labels is None and _is_pictures_and_labels(data):
+        data, labels = data
     pictures = _as_list(data)
     if not pictures:
         raise DataError(NO_PICTURES)
@@ -118,6 +120,20 @@ def _read_pictures(data: Any, labels: Iterable[object] | None, *, labelled: bool
         names = label_names(labels, len(pictures))
     items = [single_item(picture, index, names[index]) for index, picture in enumerate(pictures)]
     return Examples.of("pictures in memory", items)
+
+
+def _is_pictures_and_labels(data: Any) -> bool:
+    """(X, y), as scikit-learn has them. Two of each would be two (picture, label) pairs."""
+    if not (isinstance(data, tuple) and len(data) == 2):
+        return False
+    pictures, labels = data
+    are_labels = isinstance(labels, list) or getattr(labels, "ndim", None) == 1
+    return (
+        are_labels
+        and isinstance(pictures, Sized)
+        and not isinstance(pictures, str | bytes)
+        and len(pictures) == len(labels) > 2
+    )
 
 
 def _as_list(data: Any) -> list[Any]:

@@ -73,8 +73,7 @@ def load_picture(picture: Picture, size: int | None = None) -> Image.Image:
         raise _past_pillows_limit() from error
     except UnidentifiedImageError as error:
         raise PictureError(
-            "not a picture, a sort that cannot be read, or cut off before its pixels. "
-            "Use a grey or RGB JPEG, PNG, WebP, TIFF, BMP, GIF, HEIC or AVIF."
+            "not a picture that can be read. Use a whole, grey or RGB JPEG, PNG, WebP, TIFF, BMP, GIF, HEIC or AVIF."
         ) from error
     except Exception as error:  # Decoders raise nearly every built-in type on a damaged file.
         raise PictureError("the picture is cut off or damaged. Copy or export it again.") from error

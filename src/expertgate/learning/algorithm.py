@@ -75,6 +75,7 @@ def learn(
         merge_with=next(twins, None),
         tuning_lost=record.expert_type != plan.expert,
         skipped=tuple(lesson.skipped),
+        new_classes=lesson.classes[len(earlier.classes) if earlier else 0 :],
     )
 
 

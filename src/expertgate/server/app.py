@@ -6,12 +6,12 @@ from importlib.metadata import version
 from typing import Any
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from PIL import Image
 
 from expertgate.bank import Bank
 from expertgate.inputs import GIVEN
-from expertgate.server.failures import explain_failures
+from expertgate.server.failures import check_options, explain_failures
 from expertgate.server.guard import Guard
 from expertgate.server.metrics import Metrics
 from expertgate.server.pages import PAGES, pages
@@ -43,6 +43,7 @@ def open_server(open_bank: Callable[..., Bank], *, token: str | None, learning: 
             docs_url=None,
             redoc_url=None,
             redirect_slashes=False,
+            dependencies=[Depends(check_options)],
             responses={"default": refusals({0: "Any other failure."})[0]},
         )
         explain_failures(app)

@@ -173,7 +173,7 @@ class Store:
             raise BankError(
                 f"{self._manifest} is missing, though the bank's parts are there. Restore it from a backup."
             )
-        raise BankError(f"{self.name} is not a bank, and holds other files. Choose a new or empty folder.")
+        raise BankError(f"{self.name} is not a bank, and holds other files. Name a bank, or a new or empty folder.")
 
     def _check_plain(self) -> None:
         files.check_plain(self._parts, folder=True)

@@ -16,10 +16,12 @@ _STATISTICS: _Layout = {
     "means": ("F32", ("C", "F")),
     "factor": ("F16", ("R", "F")),
     "remainder": ("F32", ("F",)),
+    "sketches": ("F16", ("S", 32)),
 }
+_OPTIONAL = ("sketches", "ceiling")
 _ANY_GATE: _Layout = {"held_back.log_errors": ("F32", ("H",)), "held_back.labels": ("I64", ("H",))}
 _GATES: Mapping[str, _Layout] = {
-    "gaussian": {"losses": ("F32", (2, 33))},
+    "gaussian": {"losses": ("F32", (2, 33)), "ceiling": ("F32", ())},
     "autoencoder": {
         "mean": ("F32", ("F",)),
         "std": ("F32", ("F",)),
@@ -58,6 +60,8 @@ def misfit(content: bytes, part: Part, task: TaskRecord, gate: str | None, featu
     sizes: dict[int | str, int] = {"C": task.rows, **({"F": features} if features else {})}
     for name, (dtype, shape) in layout.items():
         if (found := tensors.get(name)) is None:
+            if name in _OPTIONAL:
+                continue
             return f"it lacks the tensor {name!r}"
         fitted = tuple(
             sizes.setdefault(size, own) if isinstance(size, str) else size

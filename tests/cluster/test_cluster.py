@@ -47,6 +47,7 @@ def ray(tmp_path_factory):
             with connect("local", 2):
                 theirs.undo()
                 yield
+        assert os.environ.get("HF_HUB_CACHE") != str(empty), "leaving Ray put the whole environment back"
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ def connect(address: str = "local", workers: int | None = None) -> Iterator[None
     if address == "auto":  # Ray would follow the variable itself, past all that comes below.
         address = os.environ.get("RAY_ADDRESS") or address
     with ExitStack() as stack:
-        stack.enter_context(patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
+        _switch_off(stack, "RAY_USAGE_STATS_ENABLED")
         # Under `uv run`, Ray would send the whole current folder, pictures and all, to every node.
         _override(stack, f"{_CONSTANTS}.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False)
         # Whatever its options, Ray would print a worker's death to stdout, among the answers.
@@ -65,7 +65,7 @@ def cause(error: BaseException) -> str:
 def _keep_private(stack: ExitStack) -> None:
     """Keep a new Ray to this machine. `ray.init` has an option for neither part."""
     # Otherwise Ray swaps 127.0.0.1 for the machine's outer address.
-    stack.enter_context(patch.dict(os.environ, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"))
+    _switch_off(stack, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER")
     _override(stack, f"{_CONSTANTS}.ENABLE_RAY_CLUSTER", False)
     # With the dashboard and usage reports both off, this server still asks the clouds' metadata addresses.
     _override(stack, "ray._private.node.Node.start_api_server", lambda *_, **__: None)
@@ -73,6 +73,15 @@ def _keep_private(stack: ExitStack) -> None:
 
 def _log(message: dict[str, list[str]], **_: object) -> None:
     logger.warning("Ray: %.200s", " ".join(message["lines"]))
+
+
+def _switch_off(stack: ExitStack, variable: str) -> None:
+    """`patch.dict` would also undo all else that the program sets while it is connected."""
+    if variable in os.environ:
+        stack.callback(os.environ.__setitem__, variable, os.environ[variable])
+    else:
+        stack.callback(os.environ.pop, variable, None)
+    os.environ[variable] = "0"
 
 
 def _override(stack: ExitStack, name: str, value: object) -> None:

@@ -10,7 +10,7 @@ from torch import Tensor
 from expertgate.gaussians.sketches import WIDTH, sketch
 
 RANK = 256
-MOST_SKETCHES = 4000
+MOST_SKETCHES = 1000
 _NO_SKETCHES = torch.empty(0, WIDTH, dtype=torch.half)
 
 

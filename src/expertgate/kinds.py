@@ -58,15 +58,12 @@ def read_data(kind: str, data: object, labels: Iterable[object] | None, split: S
 
 def read_inputs(kind: str, data: object, labels: Iterable[object] | None) -> Examples | Clips | Game:
     """Data as `learn` takes it, or a plain folder of pictures."""
+    if kind == "forecast":
+        return read_data(kind, data, labels, "train")
     if kind == "play" and (callable(data) or (isinstance(data, str) and not Path(data).exists())):
         return Game.of(data)
-    if (
-        kind != "forecast"
-        and labels is None
-        and not (has_pairs(data, "train") if kind == "restore" else has_labels(data))
-    ):
-        kind = "route"
-    return read_data(kind, data, labels, "train")
+    answered = labels is not None or (has_pairs(data, "train") if kind == "restore" else has_labels(data))
+    return read_data(kind if answered else "route", data, labels, "train")
 
 
 def find_questions(kind: str, inputs: object, *, live: bool = False) -> Iterator[Item | Frames]:

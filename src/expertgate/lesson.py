@@ -140,7 +140,7 @@ class Lesson:
         for label, rows in self._rows_by_class():
             new = rows[origins[rows] >= 0]
             distinct, ranks = origins[new].unique(return_inverse=True)
-            if len(distinct) > (self.prior is None or int(self.prior.counts[label]) == 0):
+            if len(distinct) > 1 or (len(distinct) and self.prior is not None and self.prior.counts[label] > 0):
                 runs = max(FOLDS, len(distinct) // _RUN)
                 numbers[new] = (ranks * runs // len(distinct) + label) % FOLDS
         return numbers

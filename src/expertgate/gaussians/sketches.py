@@ -31,5 +31,5 @@ def originals(sketches: Tensor, variance: float) -> Tensor:
 
 def are_copies(first: Tensor, second: Tensor, variance: float) -> Tensor:
     """(first, second), bool. Where nothing varies but by rounding, copies are all that there is to hold back."""
-    radius = COPY * variance - 1e-9
-    return torch.cat([torch.cdist(some.double(), second.double()).square() < radius for some in first.split(64)])
+    radius, second = COPY * variance - 1e-9, second.double()
+    return torch.cat([torch.cdist(some, second).square() < radius for some in first.double().split(64)])

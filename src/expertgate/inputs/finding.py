@@ -17,7 +17,7 @@ from expertgate.inputs.datasets import dataset_item, example_picture, is_dataset
 from expertgate.inputs.hugging_face import Columns, has_splits, is_hugging_face
 from expertgate.inputs.items import Item, file_item
 from expertgate.inputs.taking import taken
-from expertgate.inputs.walking import as_path, is_folder, walk_or_fail
+from expertgate.inputs.walking import as_folder, as_path, walk_or_fail
 
 _IN_A_COLUMN = (Image.Image, str, bytes, dict)
 
@@ -34,7 +34,7 @@ def find_inputs(inputs: object) -> Iterator[Item]:
 def is_single(inputs: object) -> bool:
     """Whether this is one picture (readable or not), rather than a folder or a collection."""
     if isinstance(inputs, str | os.PathLike):
-        return not is_folder(as_path(inputs))
+        return as_folder(inputs) is None
     if is_array(inputs):
         return not is_batch(inputs)
     if isinstance(inputs, Mapping):

@@ -41,7 +41,8 @@ class _Table:
         self._check_files_are_found(path_column)
         # pandas writes 3 as 3.0 once a column has a gap. Beside a 3.5, that is the class's own name.
         whole = label_column is not None and all(
-            _WHOLE.fullmatch(row.cell(label_column)) for row in self.rows if self._names_picture(row.cell(path_column))
+            _WHOLE.fullmatch(row.cell(label_column)) or not self._names_picture(row.cell(path_column))
+            for row in self.rows
         )
         seen: dict[str, tuple[int, str | None]] = {}
         for row in self.rows:

@@ -89,11 +89,10 @@ def _check_enough(lesson: Lesson) -> None:
     if empty := [name for name, count in zip(lesson.classes, counts.tolist(), strict=False) if not count]:
         raise DataError(f"the class {empty[0]!r} in {lesson.origin} has no readable picture. Add some, or remove it.")
     if counts[counts > 1].sum() < MIN_HELD_BACK:
-        found = f"It has {len(lesson.labels)}" + (
-            f", in the classes {name_some(lesson.classes)}" if lesson.classes else ""
-        )
+        classes = f", in the classes {name_some(lesson.classes)}" if lesson.classes else ""
+        grouped = " in classes that have two or more" if lesson.classes else ""
         skipped = "".join(f" Skipped: {one.input}: {one.reason}" for one in lesson.skipped[:1])
         raise DataError(
-            f"{lesson.origin} has too few pictures to tell how the task varies, and so what is unknown. {found}. "
-            f"Give at least {MIN_HELD_BACK}{' in classes that have two or more' if lesson.classes else ''}.{skipped}"
+            f"{lesson.origin} has too few pictures to tell how the task varies, and so what is unknown. "
+            f"It has {len(lesson.labels)}{classes}. Give at least {MIN_HELD_BACK}{grouped}.{skipped}"
         )

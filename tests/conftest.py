@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
 from hypothesis import settings
@@ -11,6 +12,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 LEARNED = ("shapes", "digits", "fabrics")
+# What these need has no build for Python 3.15. On 3.14 nothing is left out, so a missing library is a failure.
+collect_ignore = ["cluster", "export", "test_playing.py", "experiments/test_task_detectors.py"] * (
+    sys.version_info >= (3, 15)
+)
 
 
 @pytest.fixture(scope="session")
@@ -50,6 +55,12 @@ def _light_bank(tmp_path_factory, photos):
 def bank(_light_bank, tmp_path):
     """Three tasks on the light encoder, in a copy of the test's own."""
     return Bank(shutil.copytree(_light_bank.path, tmp_path / "bank"))
+
+
+@pytest.fixture
+def catch():
+    """A tiny game. The test is skipped where there is no Gymnasium."""
+    return import_module("games").Catch
 
 
 @pytest.fixture

@@ -1,7 +1,9 @@
 """Tiny picture games, as Gymnasium environments."""
 
-import gymnasium
 import numpy as np
+import pytest
+
+gymnasium = pytest.importorskip("gymnasium")
 
 
 class Catch(gymnasium.Env):

@@ -27,7 +27,7 @@ def test_merging_answers_as_learning_together_does(bank, tmp_path, mixed):
     bank.merge("shapes", "fabrics", "both")
     pictures = mixed[:24] + mixed[48:72]
     found, wanted = ([answer.label for answer in one.predict(pictures, task="both")] for one in (bank, together))
-    assert sum(map(str.__eq__, found, wanted)) >= 46
+    assert sum(map(str.__eq__, found, wanted, strict=False)) >= 46
     assert [task.name for task in bank.tasks()] == ["digits", "both"]
 
 

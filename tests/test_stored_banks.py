@@ -1,11 +1,11 @@
 """Banks that earlier releases stored still open, and answer as they did."""
 
 import json
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pytest
-from games import Catch
 from PIL import Image
 
 from expertgate import Bank
@@ -19,7 +19,7 @@ def answers(bank):
     """For each picture: the task, the label or action, the confidence and how an output's quarters changed."""
     found = {}
     for seed, file in enumerate(sorted((FOLDER / "pictures").iterdir())):
-        picture = Catch().reset(seed=seed)[0] if bank.kind == "play" else Image.open(file)
+        picture = import_module("games").Catch().reset(seed=seed)[0] if bank.kind == "play" else Image.open(file)
         given = [picture.rotate(3 * frame) for frame in range(3)] if bank.kind == "forecast" else picture
         one = bank.predict(given, always=not bank.path.name.endswith(TURN_AWAY))
         found[file.name] = [one.task, one.label if one.action is None else one.action, one.confidence]

@@ -1,9 +1,9 @@
 """The test phase: encode once, ask every gate, then ask only the experts that were chosen."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -22,8 +22,6 @@ from expertgate.store import StaleError, TaskRecord
 LONG_BATCH = 128
 DIGITS = 6
 MAX_WINDOW = 10_000
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class Question:
             raise BankError("--task asks one expert and --threshold asks several. Give only one of them.")
 
 
-def in_batches(
+def in_batches[T](
     loader: Loader,
     items: Iterable[Item | Frames],
     done: Callable[[int], None],

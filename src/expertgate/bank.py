@@ -182,7 +182,7 @@ class Bank:
         """Replace two tasks with one, without their data. Classes of the same name become one class."""
         return afresh(partial(merge, self._loader, first, second, name))
 
-    def copy(self, *tasks: str, to: "Bank | str | os.PathLike[str]") -> list[TaskInfo]:
+    def copy(self, *tasks: str, to: Bank | str | os.PathLike[str]) -> list[TaskInfo]:
         """Copy tasks into another bank, which is made if it does not exist."""
         return copy_tasks(self._store, tasks, to._store if isinstance(to, Bank) else Store(to))
 

@@ -1,6 +1,7 @@
 """Parts of a picture at its own scale. Pictures here are uint8, (channels, height, width)."""
 
 from collections.abc import Callable
+from itertools import batched, product
 
 import torch
 from torch import Tensor
@@ -46,9 +47,8 @@ def in_tiles(run: Callable[[Tensor], Tensor], picture: Tensor) -> Tensor:
     padded = _at_least(picture, CROP)
     tops, lefts = ([*range(0, length - CROP, CROP - _OVERLAP), length - CROP] for length in padded.shape[1:])
     ramp = torch.arange(1.0, CROP + 1).minimum(torch.arange(CROP, 0.0, -1)).clamp(max=_OVERLAP)
-    output, corners = torch.zeros(padded.shape), [(y, x) for y in tops for x in lefts]
-    for first in range(0, len(corners), _TILES_AT_ONCE):
-        some = corners[first : first + _TILES_AT_ONCE]
+    output = torch.zeros(padded.shape)
+    for some in batched(product(tops, lefts), _TILES_AT_ONCE, strict=False):
         tiles = run(torch.stack([padded[:, y : y + CROP, x : x + CROP] for y, x in some])) * ramp.outer(ramp)
         for (y, x), tile in zip(some, tiles, strict=True):
             output[:, y : y + CROP, x : x + CROP] += tile

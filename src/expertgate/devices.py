@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from threading import Barrier, Lock
-from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -14,9 +13,6 @@ from expertgate.errors import EncoderError
 
 PIECE = 64
 _STARTING = Lock()
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 
 def choose_device(device: str | torch.device | None) -> torch.device:
@@ -77,7 +73,7 @@ def map_pieces(
     return [torch.cat([piece.cpu() for piece in results])[: len(batch)] for results in zip(*pieces, strict=True)]
 
 
-def _on_accelerator(run: Callable[[Tensor], T], batch: Tensor, device: torch.device, size: int = PIECE) -> list[T]:
+def _on_accelerator[T](run: Callable[[Tensor], T], batch: Tensor, device: torch.device, size: int = PIECE) -> list[T]:
     """Every piece has one shape. Copies from pinned memory do not wait for the piece before."""
     pins = device.type == "cuda"  # Elsewhere the copy must wait, or its source might be freed first.
     pinned = torch.empty(-(-len(batch) // size), size, *batch.shape[1:], dtype=batch.dtype, pin_memory=pins)
@@ -91,7 +87,7 @@ def _on_accelerator(run: Callable[[Tensor], T], batch: Tensor, device: torch.dev
     return _on_accelerator(run, batch, device, size // 2)
 
 
-def side_by_side(first: Callable[[], T], second: Callable[[], U]) -> tuple[T, U]:
+def side_by_side[T, U](first: Callable[[], T], second: Callable[[], U]) -> tuple[T, U]:
     """Run two jobs at once, each on half the cores."""
     cores = torch.get_num_threads()
     half = max(1, cores // 2)

@@ -8,7 +8,7 @@ from random import Random
 from PIL import Image, ImageChops, ImageDraw, ImageFont
 
 SIZE = 128
-_Colour = tuple[int, ...]
+type _Colour = tuple[int, ...]
 
 
 def _colour(random: Random, low: int, high: int) -> _Colour:

@@ -55,7 +55,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns:
     return tag("table", head, tag("tbody", *(row("td", cells) for cells in rows)))
 
 
-def picture(image: "Image", alt: str) -> Html:
+def picture(image: Image, alt: str) -> Html:
     """The picture itself, so that the page needs no file beside it."""
     small, content = image.copy(), io.BytesIO()
     small.thumbnail((LONGEST_SIDE, LONGEST_SIDE))

@@ -2,7 +2,8 @@
 
 from collections import Counter, deque
 from collections.abc import Callable
-from dataclasses import replace
+from copy import replace
+from itertools import batched
 from random import Random
 
 import torch
@@ -49,10 +50,10 @@ def play(
     if not seeds or seeds[0] < 0 or most_steps < 1:
         raise BankError("--episodes and --steps start at 1, and --seed at 0. Give a whole number in range.")
     scores, chosen, unknown = list[float](), Counter[str](), 0
-    for first in range(0, len(seeds), AT_ONCE):
-        some = seeds[first : first + AT_ONCE]
+    for some in batched(seeds, AT_ONCE, strict=False):
+        first = len(scores)
         with started(game, bank.setup.encoder.size, [UNSEEN + seed for seed in some]) as games:
-            episodes = list(map(_Episode, games, some))
+            episodes = list(map(_Episode, games, some, strict=False))
             while live := [one for one in episodes if not one.game.over and one.game.steps < most_steps]:
                 progress("playing", first + len(episodes) - len(live), len(seeds))
                 if watch:

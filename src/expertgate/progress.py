@@ -1,9 +1,8 @@
 """How long work reports back. The library itself prints nothing."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
-Progress: TypeAlias = Callable[[str, int, int | None], None]
+type Progress = Callable[[str, int, int | None], None]
 """Called with the name of a stage, the amount done, and the total if it is known."""
 
 

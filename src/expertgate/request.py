@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from expertgate.errors import BankError
 from expertgate.experts import expert_type
@@ -13,7 +13,7 @@ from expertgate.store import Setup, TaskRecord
 
 PARENTS = 2
 
-Parents: TypeAlias = Literal["all"] | int | Sequence[str]
+type Parents = Literal["all"] | int | Sequence[str]
 """Every earlier column, this many of the most related, or those named."""
 
 

@@ -35,7 +35,7 @@ class Answer(_Shown):
     task: str
     label: str | None
     confidence: float
-    output: "Image | tuple[Image, ...] | None" = None
+    output: Image | tuple[Image, ...] | None = None
     action: int | None = None
 
 
@@ -54,14 +54,12 @@ class Prediction(_Shown):
     tasks: Mapping[str, float] = field(default_factory=dict, repr=False)
     also: tuple[Answer, ...] = ()
     error: str | None = None
-    output: "Image | tuple[Image, ...] | None" = None
+    output: Image | tuple[Image, ...] | None = None
     """In a restore bank, the restored picture. In a forecast bank, the next three frames."""
     action: int | None = None
     """In a play bank, the action for this frame, seen alone."""
 
-    def as_json(
-        self, kind: str, save: "Callable[[Image | tuple[Image, ...]], object]", also: bool
-    ) -> dict[str, object]:
+    def as_json(self, kind: str, save: Callable[[Image | tuple[Image, ...]], object], also: bool) -> dict[str, object]:
         """As the command line and the server give it. `save` gives what stands for an output."""
         own = ANSWER_FIELDS.get(kind, "label")
 
@@ -234,7 +232,7 @@ class Mistake:
     known: bool
     """False if `predict` would have turned it away."""
     psnr: float | None
-    thumbnails: "tuple[Image, ...]" = field(repr=False)
+    thumbnails: tuple[Image, ...] = field(repr=False)
     """The input and, where answers are pictures, the output and the target. Of several frames, the last."""
 
 

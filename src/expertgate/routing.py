@@ -21,7 +21,7 @@ class Routes:
     known: Tensor
     """(pictures,), bool: whether that task's gate accepts the picture. The probabilities alone cannot say "none"."""
 
-    def given(self, task: int) -> "Routes":
+    def given(self, task: int) -> Routes:
         """The routes when the task is known for certain."""
         certain = torch.zeros_like(self.probabilities)
         certain[:, task] = 1

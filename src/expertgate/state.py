@@ -1,7 +1,6 @@
 """All that a gate or an expert may store: named tensors."""
 
 from collections.abc import Mapping
-from typing import TypeAlias
 
 import safetensors.torch
 from safetensors import SafetensorError
@@ -9,7 +8,7 @@ from torch import Tensor, nn
 
 from expertgate.errors import DataError
 
-State: TypeAlias = Mapping[str, Tensor]
+type State = Mapping[str, Tensor]
 
 
 def pack(state: State) -> bytes:

@@ -5,7 +5,6 @@ from threading import Barrier
 
 import pytest
 from faults.harness import TINY, few, strays
-from games import Catch
 
 from expertgate import Bank, BankError
 from expertgate.export import export_onnx
@@ -66,18 +65,18 @@ def test_a_task_that_is_replaced_as_it_loads_is_taken_as_it_now_is(tiny, strike,
     assert not waiting
 
 
-def test_a_game_goes_on_without_a_player_that_is_forgotten(tmp_path, strike):
+def test_a_game_goes_on_without_a_player_that_is_forgotten(tmp_path, strike, catch):
     bank = Bank(tmp_path / "bank")
     bank.learn("red", "RedCatch-v0", kind="play", encoder=TINY, steps=8)
-    bank.learn("white", Catch, steps=8, parents=0)
+    bank.learn("white", catch, steps=8, parents=0)
     strike(Store(bank.path).read().task("white").expert, lambda: Bank(bank.path).forget("white"))
-    assert Bank(bank.path).play(Catch).tasks == {"red": 5}
+    assert Bank(bank.path).play(catch).tasks == {"red": 5}
 
     def forget_once(episode, frame):
         if bank.tasks():
             bank.forget("red")
 
-    assert Bank(bank.path).play(Catch, watch=forget_once).tasks == {"red": 5}
+    assert Bank(bank.path).play(catch, watch=forget_once).tasks == {"red": 5}
 
 
 def test_export_does_not_take_a_writer_for_damage(tiny, strike, tmp_path):

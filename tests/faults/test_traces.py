@@ -6,7 +6,6 @@ import platformdirs
 import pytest
 import torch
 from faults.harness import TINY, few
-from games import Catch
 from msgspec.structs import replace
 
 from expertgate import Bank, BankError, DataError
@@ -51,7 +50,7 @@ def test_forget_deletes_the_tasks_unfinished_training_and_no_other(tiny, tmp_pat
     assert not checkpoints()
 
 
-def test_a_game_that_was_never_finished_can_be_forgotten(tmp_path, monkeypatch):
+def test_a_game_that_was_never_finished_can_be_forgotten(tmp_path, monkeypatch, catch):
     def interrupt(stage, done, total):
         if stage == "playing":
             raise KeyboardInterrupt
@@ -59,7 +58,7 @@ def test_a_game_that_was_never_finished_can_be_forgotten(tmp_path, monkeypatch):
     monkeypatch.setattr(player, "SAVE_EVERY", -1)
     bank = Bank(tmp_path / "bank", progress=interrupt)
     with pytest.raises(KeyboardInterrupt):
-        bank.learn("white", Catch, kind="play", encoder=TINY, steps=16)
+        bank.learn("white", catch, kind="play", encoder=TINY, steps=16)
     assert checkpoints()
     with pytest.raises(BankError, match="no bank"):
         bank.forget("white")

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import pytest
 import torch
-from games import Catch
 
 from expertgate import Bank, DataError, drawings
 from expertgate.encoders import Encoder
@@ -105,7 +104,8 @@ def test_a_file_that_appears_during_the_work_is_kept(bank, data, tmp_path):
 
 
 @pytest.mark.parametrize(("kind", "views"), [("route", 1), ("play", 1), ("restore", 3), ("forecast", 3)])
-def test_every_kind(kind, views, tmp_path):
+def test_every_kind(kind, views, tmp_path, request):
+    catch = request.getfixturevalue("catch") if kind == "play" else None
     bank, tests = Bank(tmp_path / "bank"), {}
     for task in "digits", "landscapes":
         pictures = [picture.resize((32, 32)) for picture, _ in drawings.draw(task, 6)]
@@ -115,9 +115,9 @@ def test_every_kind(kind, views, tmp_path):
         elif kind == "forecast":
             data = tests[task] = [[frame.resize((32, 32)) for frame in drawings.film(task, 12, n)] for n in range(2)]
         steps = {} if kind == "route" else {"steps": 1}
-        bank.learn(task, Catch if (kind, task) == ("play", "digits") else data, kind=kind, encoder="light", **steps)
+        bank.learn(task, catch if (kind, task) == ("play", "digits") else data, kind=kind, encoder="light", **steps)
         if kind == "play":
-            bank.learn("other", Catch, steps=1)
+            bank.learn("other", catch, steps=1)
             tests["other"] = pictures
             break
     swapped = dict(zip(tests, reversed(tests.values()), strict=True))

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 
 import pytest
-from games import Catch
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -202,9 +201,9 @@ def test_restore(serve, restorer, pairs):
     assert pixels(answer["output"]) == restorer.predict(path, always=True).output.tobytes()
 
 
-def test_play(serve, tmp_path):
-    (bank := Bank(tmp_path / "bank")).learn("catch", Catch, kind="play", steps=1)
-    Image.fromarray(Catch().reset(seed=0)[0]).save(frame := tmp_path / "frame.png")
+def test_play(serve, tmp_path, catch):
+    (bank := Bank(tmp_path / "bank")).learn("catch", catch, kind="play", steps=1)
+    Image.fromarray(catch().reset(seed=0)[0]).save(frame := tmp_path / "frame.png")
     client = serve(bank.path, learning=True)
     assert client.post("/predict", content=frame.read_bytes()).json()["action"] == bank.predict(frame).action
     assert "a game cannot be uploaded" in client.post("/tasks?name=Catch-v0", files=parts(frame)).json()["error"]

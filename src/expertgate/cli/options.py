@@ -28,7 +28,7 @@ Workers = Annotated[
 ]
 
 
-def new_bank(path: str, **options: Any) -> "Bank":
+def new_bank(path: str, **options: Any) -> Bank:
     """The first use of torch and Pillow, whose settings are ours to change in this process."""
     from expertgate.bank import Bank
     from expertgate.inputs import configure_pillow
@@ -38,7 +38,7 @@ def new_bank(path: str, **options: Any) -> "Bank":
 
 
 @contextmanager
-def open_bank(path: str, device: str | None, memory: int = MEMORY) -> Iterator["Bank"]:
+def open_bank(path: str, device: str | None, memory: int = MEMORY) -> Iterator[Bank]:
     with progress_bar() as progress:
         yield new_bank(path, device=device, memory=memory, progress=progress)
 
@@ -46,7 +46,7 @@ def open_bank(path: str, device: str | None, memory: int = MEMORY) -> Iterator["
 @contextmanager
 def open_on(
     ray: str | None, workers: int | None, path: str, device: str | None, memory: int = MEMORY
-) -> Iterator["Bank | Cluster"]:
+) -> Iterator[Bank | Cluster]:
     """The bank in this process or, with `ray`, on workers, whose device it then is."""
     if ray is None:
         if workers:

@@ -39,7 +39,7 @@ class Outputs:
             return True
         return bool(self._written) and Path(source).resolve() in self._written
 
-    def write(self, source: str, output: "Image | tuple[Image, ...]") -> str | None:
+    def write(self, source: str, output: Image | tuple[Image, ...]) -> str | None:
         """A picture becomes a file, and frames a folder of files."""
         if self._folder is None:
             return None
@@ -82,7 +82,7 @@ def writing(path: Path, option: str) -> Iterator[None]:
         raise DataError(f"cannot write to {path}: {error.strerror}. Choose another {option}.") from error
 
 
-def _make(path: Path, output: "Image | tuple[Image, ...]") -> None:
+def _make(path: Path, output: Image | tuple[Image, ...]) -> None:
     if isinstance(output, tuple):
         path.mkdir()
         for number, frame in enumerate(output, start=1):

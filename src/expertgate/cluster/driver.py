@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
+from copy import replace
 from functools import partial
 from itertools import chain
 from typing import Any, Self

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from expertgate.cluster.connection import ClusterError, cause, ray
 from expertgate.errors import ExpertGateError
@@ -14,7 +14,7 @@ from expertgate.extras import require
 data = require("ray.data", "ray")
 arrow = require("pyarrow", "ray")
 
-Dataset: TypeAlias = Any
+type Dataset = Any
 
 RETRIES = 3  # Ray Data's own default would never give up on a picture that crashes its worker.
 
@@ -25,7 +25,7 @@ class Workers:
     device: str
 
     @classmethod
-    def find(cls, count: int | None, device: str | None) -> "Workers":
+    def find(cls, count: int | None, device: str | None) -> Workers:
         """By default one for each GPU of the cluster or, if it has none, for each core."""
         resources = ray.cluster_resources()
         if device is None or device == "auto":

@@ -45,7 +45,7 @@ class Parcel:
     @classmethod
     def send(
         cls, like: Loader, device: str, setup: Setup, tasks: tuple[TaskRecord, ...], files: Iterable[bytes]
-    ) -> "Parcel":
+    ) -> Parcel:
         """`files` are the tasks' parts and the encoder's weights. Workers take budget and precision from `like`."""
         store = _Sent(tasks, setup, {Part.of(content): ray.put(content) for content in files})
         return cls(setup, ray.put(store), (device, like.memory, like.precision))

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
-from itertools import islice
+from copy import replace
+from itertools import batched, islice
 
 from expertgate.cluster.objects import Stored
 from expertgate.errors import PictureError
@@ -31,8 +31,7 @@ def rounds(items: Iterable[Item], size: int, workers: int) -> Iterator[list[list
         while taken:
             length = min(2 * length, _MOST_LENGTH)
             following = thread.submit(_take, packed, shards * length)
-            each = -(-len(taken) // shards)
-            yield [taken[start : start + each] for start in range(0, len(taken), each)]
+            yield list(map(list, batched(taken, -(-len(taken) // shards), strict=False)))
             taken = following.result()
 
 

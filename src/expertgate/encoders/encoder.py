@@ -30,7 +30,7 @@ class Encoded:
     trunk: Tensor
     """(pictures, tokens, channels): the input of a vision transformer's last blocks. Empty unless it was asked for."""
 
-    def __getitem__(self, rows: Tensor) -> "Encoded":
+    def __getitem__(self, rows: Tensor) -> Encoded:
         return Encoded(self.features[rows], self.pixels[rows], self.trunk[rows])
 
 

@@ -1,7 +1,7 @@
 """What a report shows beyond the scores: calibration, relatedness and the worst mistakes."""
 
 from contextlib import suppress
-from dataclasses import replace
+from copy import replace
 from random import Random
 
 import numpy as np

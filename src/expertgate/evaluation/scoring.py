@@ -1,7 +1,7 @@
 """The one pass over each task's test data."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from copy import replace
 from functools import partial
 from itertools import chain
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from itertools import count, takewhile
-from typing import TypeAlias
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +13,7 @@ from expertgate.training import seeded
 
 OWN = "own"
 
-MakeColumn: TypeAlias = Callable[[int], nn.Module]
+type MakeColumn = Callable[[int], nn.Module]
 """Builds a column's network, given its number of outputs."""
 
 

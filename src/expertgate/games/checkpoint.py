@@ -21,7 +21,7 @@ class Checkpoint:
     def load(self) -> State:
         try:
             return unpack(self._file.read_bytes())
-        except (OSError, SafetensorError):  # A lost or damaged checkpoint costs only the time to train again.
+        except OSError, SafetensorError:  # A lost or damaged checkpoint costs only the time to train again.
             return {}
 
     def save(self, state: State) -> None:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
@@ -20,7 +19,7 @@ class Game:
     """A Gymnasium id, or a function that makes the environment."""
 
     @classmethod
-    def of(cls, data: object) -> "Game":
+    def of(cls, data: object) -> Game:
         if not (isinstance(data, str) or callable(data)):
             raise DataError(f"{data!r} is not a game. Give a Gymnasium id, such as ALE/Pong-v5, or a function.")
         return cls(data)
@@ -31,8 +30,8 @@ class Game:
 
     def make(self) -> Any:
         gymnasium = require("gymnasium", "play")
-        if find_spec("ale_py"):
-            ale = import_module("ale_py")  # This registers the Atari games.
+        if self.name.startswith("ALE/") or find_spec("ale_py"):
+            ale = require("ale_py", "play")  # This registers the Atari games.
             ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
         if isinstance(self.source, str) and not re.fullmatch(r"(\w[\w.]*:)?[^:]+", self.source):
             raise DataError(f"{self.name!r} is not a Gymnasium id. Write ALE/Pong-v5, or module:Name-v0 for your own.")

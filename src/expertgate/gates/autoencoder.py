@@ -117,7 +117,7 @@ class AutoencoderGate:
         return self.errors(features).log() <= self.limit
 
     @classmethod
-    def router(cls, gates: Sequence[Self]) -> "SoftmaxRouter":
+    def router(cls, gates: Sequence[Self]) -> SoftmaxRouter:
         return SoftmaxRouter([gate.autoencoder for gate in gates])
 
 

@@ -104,7 +104,7 @@ class DetectorGate(Gate):
         return self.errors(inputs).log() <= self.limit
 
     @classmethod
-    def router(cls, gates: Sequence[Self]) -> "ScoreRouter":
+    def router(cls, gates: Sequence[Self]) -> ScoreRouter:
         return ScoreRouter(gates, cls.normalised)
 
 

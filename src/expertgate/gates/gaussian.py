@@ -62,7 +62,7 @@ class GaussianGate:
         return self._own.log_distances(features).amin(1) <= self.limit
 
     @classmethod
-    def router(cls, gates: Sequence[Self]) -> "PooledRouter":
+    def router(cls, gates: Sequence[Self]) -> PooledRouter:
         return PooledRouter(gates)
 
     @property

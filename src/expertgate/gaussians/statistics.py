@@ -1,7 +1,8 @@
 """What a bank remembers of a task's features. Two sets of examples combine from their statistics alone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from typing import Self
 
 import torch
@@ -37,7 +38,7 @@ class Statistics:
         sketches = sketch(features[-MOST_SKETCHES:]).half()
         return cls(counts, means, features - means[labels], features.new_zeros(features.shape[1]), sketches)
 
-    def __add__(self, other: "Statistics") -> "Statistics":
+    def __add__(self, other: Statistics) -> Statistics:
         """The statistics of both sets of examples together, exactly (Chan's update)."""
         counts = self.counts + other.counts
         share = (other.counts / counts.clamp(min=1))[:, None]
@@ -47,7 +48,7 @@ class Statistics:
         sketches = torch.cat([self.sketches, other.sketches])[-MOST_SKETCHES:]
         return Statistics(counts, self.means + share * shift, factor, self.remainder + other.remainder, sketches)
 
-    def cut(self, rank: int = RANK) -> "Statistics":
+    def cut(self, rank: int = RANK) -> Statistics:
         """Keep the `rank` strongest directions of the scatter, and only the diagonal of the rest."""
         factor = self.factor.float()
         # In float32, `eigh` fails to converge on the many rows of zeros that a few small additions leave.
@@ -59,7 +60,7 @@ class Statistics:
         lost = (factor.square().sum(0) - kept.square().sum(0)).clamp(min=0)
         return replace(self, factor=kept, remainder=self.remainder + lost)
 
-    def renumber(self, numbers: Tensor, classes: int) -> "Statistics":
+    def renumber(self, numbers: Tensor, classes: int) -> Statistics:
         """The same statistics among `classes` classes, where class i has become class `numbers[i]`."""
         return replace(
             self,

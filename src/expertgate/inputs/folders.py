@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from expertgate.errors import DataError
 from expertgate.inputs.items import Examples, Item, unreadable_item
@@ -10,7 +10,7 @@ from expertgate.inputs.names import class_name, printable
 from expertgate.inputs.pictures import has_picture_suffix
 from expertgate.inputs.walking import LOCAL, Files, walk
 
-Split: TypeAlias = Literal["train", "test"]
+type Split = Literal["train", "test"]
 
 # In order of preference.
 SPLIT_NAMES: dict[Split, tuple[str, ...]] = {

@@ -1,7 +1,5 @@
 """What every source of pictures is turned into: named items that are decoded only when asked."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NoReturn

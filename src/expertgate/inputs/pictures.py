@@ -1,7 +1,5 @@
 """One picture, in whatever form, as upright RGB."""
 
-from __future__ import annotations
-
 import io
 import math
 import os
@@ -13,7 +11,7 @@ import threading
 import warnings
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeAlias, Union
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 import pillow_heif
@@ -27,7 +25,7 @@ from expertgate.inputs.depth import to_eight_bits
 if TYPE_CHECKING:
     import torch
 
-Picture: TypeAlias = Union[str, os.PathLike[str], bytes, Image.Image, NDArray[Any], "torch.Tensor"]
+type Picture = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | torch.Tensor
 
 MAX_PIXELS = 250_000_000
 """Above a 200-megapixel phone photo, and about a gigabyte once decoded."""
@@ -67,7 +65,7 @@ def load_picture(picture: Picture, size: int | None = None) -> Image.Image:
     """
     try:
         image = _read(picture, size)
-    except (PictureError, MemoryError):
+    except PictureError, MemoryError:
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise _past_pillows_limit() from error

@@ -1,7 +1,6 @@
 """The files under a folder, in sorted order."""
 
 import os
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -39,20 +38,13 @@ def list_folder(folder: str) -> list[tuple[str, bool]]:
         return sorted(
             (entry.path, is_folder(entry.path) if entry.is_symlink() else entry.is_dir())
             for entry in entries
-            if not is_clutter(entry.name) and not (_is_link(entry) and _leads_back(entry.path))
+            if not is_clutter(entry.name) and not _leads_back(entry)
         )
 
 
-def _is_link(entry: os.DirEntry[str]) -> bool:
-    # A junction can make a loop too, but Python does not count it as a symbolic link.
-    if sys.platform == "win32" and entry.stat(follow_symlinks=False).st_reparse_tag:
-        return True
-    return entry.is_symlink()
-
-
-def _leads_back(link: str) -> bool:
+def _leads_back(link: os.DirEntry[str]) -> bool:
     """Whether a link points at a folder that the way to it has come through, or at one that holds such a folder."""
-    if not is_folder(link):
+    if not ((link.is_symlink() or link.is_junction()) and is_folder(link.path)):
         return False
     target, parent = Path(link).resolve(), Path(link).parent
     # Folders before a ".." were left again, so they are not on the way.

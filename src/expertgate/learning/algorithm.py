@@ -1,11 +1,10 @@
 """The training phase of the paper's Algorithm 1: fit a gate, find the most related task, fit an expert."""
 
 from collections.abc import Iterable, Mapping
-from copy import copy
+from copy import copy, replace
 from functools import partial
 
 import torch
-from msgspec.structs import replace
 from torch import Tensor
 
 from expertgate.devices import side_by_side

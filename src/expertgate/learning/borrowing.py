@@ -1,8 +1,7 @@
 """What a new expert takes from earlier ones: weights to start from, or columns to read from."""
 
 from collections.abc import Mapping
-
-from msgspec.structs import replace
+from copy import replace
 
 from expertgate.errors import BankError
 from expertgate.experts import expert_type

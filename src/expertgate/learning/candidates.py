@@ -1,6 +1,6 @@
 """The generalist's place in a bank: always a candidate source, and a task if the user asks."""
 
-from msgspec.structs import replace
+from copy import replace
 
 from expertgate.errors import BankError
 from expertgate.experts.generalist import imagenet_classes

@@ -2,9 +2,8 @@
 
 import os
 import re
+from copy import replace
 from typing import cast, get_args
-
-from msgspec.structs import replace
 
 from expertgate import encoders, generalists
 from expertgate.errors import BankError

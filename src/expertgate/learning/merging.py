@@ -1,10 +1,10 @@
 """Two tasks into one, from their statistics alone."""
 
+from copy import replace
 from functools import reduce
 from operator import add
 
 import torch
-from msgspec.structs import replace
 
 from expertgate.errors import BankError
 from expertgate.experts import expert_type

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class Snapshot:
     """One manifest's parts, each loaded when it is first asked for."""
 
-    def __init__(self, loader: "Loader", manifest: Manifest) -> None:
+    def __init__(self, loader: Loader, manifest: Manifest) -> None:
         if manifest.setup is None:
             raise BankError(f"{loader.store.name} has no tasks. Teach it one with `learn`.")
         self.loader = loader
@@ -44,7 +44,7 @@ class Snapshot:
     def expert(self, task: TaskRecord) -> Expert:
         return self._held.get(task) or self.loader.expert(self.manifest, task)
 
-    def preloaded(self) -> "Snapshot":
+    def preloaded(self) -> Snapshot:
         """With its gates in memory and, if they all fit, its experts: no writer can then take them away."""
         self.router  # noqa: B018
         for task in self.tasks if self.setup.kind == "play" and self.loader.fits(self.manifest) else ():

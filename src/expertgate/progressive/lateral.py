@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-Seen: TypeAlias = dict[str, list[tuple[Tensor, ...]]]
+type Seen = dict[str, list[tuple[Tensor, ...]]]
 """What each lateral layer of a column took in, by the layer's name, for each time that it was called."""
 
 
@@ -67,7 +67,7 @@ class Lateral(nn.Module):
         self.links = nn.ModuleList()
         self._make_link = link
 
-    def connect(self, theirs: "Lateral", position: int, scale: float) -> None:
+    def connect(self, theirs: Lateral, position: int, scale: float) -> None:
         layer = self._make_link(theirs.layer) if self._make_link else deepcopy(self.layer)
         if _shapes(layer) == _shapes(theirs.layer):
             layer.load_state_dict(theirs.layer.state_dict())

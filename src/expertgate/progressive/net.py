@@ -12,7 +12,7 @@ class Column(nn.Module):
     """One task's network. `parents` are the columns that it reads from, and `needs` all that must run before it."""
 
     def __init__(
-        self, name: str, network: nn.Module, parents: Sequence["Column"], needs: Iterable[str], scale: float
+        self, name: str, network: nn.Module, parents: Sequence[Column], needs: Iterable[str], scale: float
     ) -> None:
         super().__init__()
         self.name, self.network, self.frozen = name, network, False

@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from dataclasses import replace
+from copy import replace
 
 import torch
 from torch import Tensor

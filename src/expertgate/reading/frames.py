@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import replace
+from copy import replace
 from pathlib import Path
 
 import torch

@@ -2,7 +2,6 @@
 
 from array import array
 from collections.abc import Callable, Collection, Sequence
-from typing import TypeAlias
 
 import torch
 
@@ -20,7 +19,7 @@ MIN_HELD_BACK = 5
 MAX_CLASSES = 10_000
 _ENOUGH_CROPS = 8000
 
-Reader: TypeAlias = Callable[..., Lesson]
+type Reader = Callable[..., Lesson]
 """Called as `read_lesson` is."""
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 __all__ = ["write_report"]
 
 
-def write_report(bank: "Bank", data: Mapping[str, object], file: str | os.PathLike[str]) -> Evaluation:
+def write_report(bank: Bank, data: Mapping[str, object], file: str | os.PathLike[str]) -> Evaluation:
     """Evaluate `bank` on `data`, as `Bank.evaluate` does, and write the report to `file`.
 
     An earlier report is replaced. Any other file is refused with a `DataError`, before the work starts.

@@ -43,6 +43,8 @@ def open_server(open_bank: Callable[..., Bank], *, token: str | None, learning: 
             docs_url=None,
             redoc_url=None,
             redirect_slashes=False,
+            # FastAPI can be told by the environment to send requests and errors to an OpenTelemetry collector.
+            telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
             dependencies=[Depends(check_options)],
             responses={"default": refusals({0: "Any other failure."})[0]},
         )

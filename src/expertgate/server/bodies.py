@@ -12,7 +12,7 @@ from python_multipart.multipart import parse_options_header
 
 from expertgate.server import limits
 
-Write = Callable[[bytes], object]
+type Write = Callable[[bytes], object]
 
 
 async def read_chunks(request: Request, most: int) -> AsyncIterator[bytes]:

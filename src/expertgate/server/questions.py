@@ -1,7 +1,8 @@
 """Uploaded files as the pictures or clips that a bank is asked about. It only ever gets bytes: text would be a path."""
 
 import re
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 
 from natsort import natsorted, ns
 
@@ -15,7 +16,7 @@ class Upload:
     """A picture, a video, or the frames of a clip."""
 
     name: str
-    content: "bytes | tuple[Upload, ...]"
+    content: bytes | tuple[Upload, ...]
     error: str | None = None
 
     @property

@@ -6,7 +6,7 @@ by: the natural order of frames, and which input has the same name as which targ
 
 import re
 from collections import Counter
-from dataclasses import replace
+from copy import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,7 +26,7 @@ from expertgate.server.bodies import Write
 # The names of folders that mean something to the library.
 _WORDS = (*SPLIT_NAMES["train"], *SPLIT_NAMES["test"], "input", "inputs", "target", "targets")
 
-_Parts = tuple[str, ...]
+type _Parts = tuple[str, ...]
 
 
 class Staged:

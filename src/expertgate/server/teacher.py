@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import replace
+from copy import replace
 from threading import Event, Thread
 from typing import Any
 

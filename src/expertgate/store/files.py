@@ -9,9 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import BufferedReader
 from pathlib import Path
-from typing import IO, TypeVar
-
-T = TypeVar("T")
+from typing import IO
 
 _PAUSES = [0.002 * 2**attempt for attempt in range(11)]  # Four seconds in all.
 _UNSUPPORTED = (errno.EINVAL, errno.ENOTSUP, errno.ENOTTY)
@@ -106,7 +104,7 @@ def _sync(descriptor: int) -> None:
     os.fsync(descriptor)
 
 
-def _patiently(act: Callable[[], T]) -> T:
+def _patiently[T](act: Callable[[], T]) -> T:
     """Windows refuses to replace or delete a file that a reader or a virus scanner has open, and to open it meanwhile.
 
     NFS may still know a name by the file that another machine has just replaced.

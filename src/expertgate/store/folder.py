@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -23,11 +22,10 @@ _LARGE = 256 * 10**6
 _OUR_FILE = re.compile(r"[0-9a-f]{64}\.(safetensors|tmp)")
 _SYSTEM_FILES = {"lost+found", "Thumbs.db", "desktop.ini"}
 
-T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 
-def afresh(work: Callable[[], T], *data: object) -> T:
+def afresh[T](work: Callable[[], T], *data: object) -> T:
     """Do `work`, which starts by reading the manifest, again if a writer deletes a part from under it.
 
     It is done only once if it may use up some of its `data`.

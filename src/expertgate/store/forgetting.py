@@ -2,8 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-
-from msgspec.structs import replace
+from copy import replace
 
 from expertgate.results import Forgotten
 from expertgate.store.folder import Store

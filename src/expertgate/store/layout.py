@@ -8,7 +8,7 @@ from expertgate.store.manifest import Part, TaskRecord
 
 MAX_HEADER = 10**7
 
-_Layout = Mapping[str, tuple[str, tuple[int | str, ...]]]
+type _Layout = Mapping[str, tuple[str, tuple[int | str, ...]]]
 """By name. A letter is a size that must be the same wherever it stands."""
 
 _STATISTICS: _Layout = {
@@ -47,7 +47,7 @@ def misfit(content: bytes, part: Part, task: TaskRecord, gate: str | None, featu
             raise ValueError
         header = msgspec.json.decode(content[8 : 8 + length], type=dict[str, msgspec.Raw])
         tensors = {name: msgspec.json.decode(raw, type=_Tensor) for name, raw in header.items() if name[:2] != "__"}
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return "it is not a safetensors file"
     # A tensor with no rows costs no bytes, however long the rows are said to be.
     if any(size > len(content) for tensor in tensors.values() for size in tensor.shape):

@@ -4,12 +4,12 @@ import hashlib
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from copy import replace
 from functools import cached_property
 from graphlib import TopologicalSorter
 from typing import Annotated, Literal, Self
 
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 
 from expertgate.errors import BankError, name_some
 from expertgate.results import TaskInfo
@@ -54,7 +54,7 @@ class EncoderSpec(Struct, frozen=True):
     close_up: bool = False
     """Whether pictures are also seen unscaled, and plain statistics of the pixels join the features."""
 
-    def same_features(self, other: "EncoderSpec") -> bool:
+    def same_features(self, other: EncoderSpec) -> bool:
         """Where the weights came from, and under which of a model's names, does not matter."""
         return replace(self, model=other.model, revision=other.revision) == other
 
@@ -89,8 +89,8 @@ class TaskRecord(Struct, frozen=True):
     ) -> Self:
         """`files` holds the statistics, the gate and, if there is one, the expert."""
         statistics, gate, *expert = map(Part.of, files)
-        record = cls(name, classes, examples, statistics, gate, expert[0] if expert else None, expert_type)
-        return replace(record, identities=(statistics.sha256,))
+        own = expert[0] if expert else None
+        return cls(name, classes, examples, statistics, gate, own, expert_type, identities=(statistics.sha256,))
 
     @property
     def parts(self) -> list[Part]:
@@ -219,12 +219,12 @@ class Manifest(Struct, frozen=True, dict=True):
     def infos(self) -> list[TaskInfo]:
         return [task.info(self.setup.kind) for task in self.tasks] if self.setup else []
 
-    def with_task(self, setup: Setup, *records: TaskRecord) -> "Manifest":
+    def with_task(self, setup: Setup, *records: TaskRecord) -> Manifest:
         """The bank with each record in the place of the task of that name, or else at the end."""
         self.check_unread(*(record.name for record in records))
         return Manifest(setup=setup, tasks=tuple({task.name: task for task in (*self.tasks, *records)}.values()))
 
-    def without(self, *names: str) -> "Manifest":
+    def without(self, *names: str) -> Manifest:
         self.check_unread(*names)
         gone = set(names)
         tasks = tuple(task for task in self.tasks if task.name not in gone)

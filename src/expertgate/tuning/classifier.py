@@ -52,7 +52,7 @@ class Classifier:
     @classmethod
     def warm_up(
         cls, body: Body, inputs: Spool | Tensor, labels: Tensor, rows: Tensor, classes: int, random: torch.Generator
-    ) -> "Classifier":
+    ) -> Classifier:
         """Train a new head on the frozen body first, so that its early, wild gradients never reach the body."""
         outputs, labels = body.outputs(inputs, rows), labels[rows]
         mean, spread = outputs.mean(dim=0), outputs.std(dim=0).square().mean().sqrt() + 1e-6
@@ -108,7 +108,7 @@ class Classifier:
         return {"head.weight": self.head.weight, "head.bias": self.head.bias, **body}
 
     @classmethod
-    def from_state(cls, body: type[Body], encoder: Encoder, state: State) -> "Classifier":
+    def from_state(cls, body: type[Body], encoder: Encoder, state: State) -> Classifier:
         return cls(body(encoder, section(state, body.reads)), linear_head(**section(state, "head")))
 
 

@@ -12,7 +12,7 @@ PYTHON ?= $(firstword \
 DEMO_PYTHON = $(or $(PYTHON),$(call found,python3,>= (3$(,) 14)),$(call found,python3.15,>= (3$(,) 14)))
 VERSION := -c 'import sys; print(sys.version_info[:2])'
 
-.PHONY: demo test lint install
+.PHONY: demo test lint docs install
 
 demo: $(BIN)/expertgate
 	$(BIN)/expertgate demo
@@ -25,6 +25,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/zensical build --clean --strict
 
 install: $(VENV)/installed
 

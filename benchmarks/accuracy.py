@@ -12,8 +12,9 @@ import torch
 
 from benchmarks import peers
 from benchmarks.common import FOURTEEN, SIX, features, machine, parser, pictures, report, teach
-from expertgate.devices import choose_device
-from expertgate.encoders import DEFAULT, open_encoder
+from expertgate.encoders.encoder import open_encoder
+from expertgate.encoders.weights import DEFAULT
+from expertgate.runtime.devices import choose_device
 
 SPLITS = {"birds": 5, "cifar100": 4}
 DRAWS = 3
@@ -48,9 +49,9 @@ def score_peer(head, view, train, test):
 
 
 def compare(name, encoder, folders, out):
-    # The last view is the class token at unit length, which the network's final normalisation does not mind.
+    # The last layer group is the class token at unit length, which the network's final normalisation does not mind.
     norm = encoder.network(num_classes=0).norm.cpu()
-    views = {"class token": lambda x: norm(x[:, encoder.views[-1]]), "our features": lambda x: x}
+    views = {"class token": lambda x: norm(x[:, encoder.layer_groups[-1]]), "our features": lambda x: x}
     train, test = (joined([features(encoder, folder, split, out) for folder in folders]) for split in ("train", "test"))
     for peer, head, view in PEERS:
         setting, found = score_peer(head, views[view], train, test)

@@ -2,8 +2,8 @@
 
 from random import Random
 
-from expertgate.games import Game, Running
 from expertgate.inputs import load_picture
+from expertgate.kinds.play.environment import Game, Running
 
 NINE = ("Breakout", "Pong", "SpaceInvaders", "MsPacman", "Assault", "Asteroids", "Boxing", "Phoenix", "Alien")
 TEST_FRAMES = 501

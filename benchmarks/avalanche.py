@@ -27,7 +27,7 @@ from time import perf_counter
 
 import torch
 
-from benchmarks.common import SIX, machine, parser, pictures, report, teach
+from benchmarks.common import SIX, machine, parser, pictures, report, seconds, teach
 from expertgate import Bank
 
 
@@ -35,7 +35,6 @@ def peer():
     """Runs alone in Avalanche's Python. It prints its sizes, and then a round's seconds for each line that it reads."""
     import json
     import sys
-    from time import perf_counter
     from unittest.mock import patch
 
     results, sys.stdout = sys.stdout, sys.stderr
@@ -92,12 +91,6 @@ def talking_to(python):
             return json.loads(reply)
 
         yield ask
-
-
-def seconds(work):
-    start = perf_counter()
-    work()
-    return perf_counter() - start
 
 
 def main():

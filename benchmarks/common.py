@@ -11,9 +11,13 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from expertgate import Bank
+from expertgate.encoders.encoder import Encoded
+from expertgate.engine.generalists import shipped
+from expertgate.gaussians.statistics import Statistics
 from expertgate.inputs import read_examples
-from expertgate.progress import silent
-from expertgate.reading import read_lesson
+from expertgate.runtime.state import unpack
+from expertgate.training.encoding import Encoding, encode_examples
+from expertgate.training.lesson import Context
 
 SIX = ("scenes", "birds", "flowers", "cars", "aircraft", "actions")
 FOURTEEN = (
@@ -34,10 +38,7 @@ def parser(description, resumable=False):
     parser.add_argument("data", type=Path, help="a folder that holds TASK/{train,test}/CLASS/")
     if resumable:
         parser.add_argument(
-            "--out",
-            type=Path,
-            default=Path("runs/benchmarks"),
-            help="finished work; delete it after a change",
+            "--out", type=Path, default=Path("runs/benchmarks"), help="finished work; delete it after a change"
         )
     return parser
 
@@ -63,12 +64,22 @@ def features(encoder, folder, split, out):
         / f"{folder.name}-{split}.safetensors"
     )
     if not file.exists():
-        lesson = read_lesson(read_examples(folder, labelled=True, split=split), encoder, silent)
+        lesson = encode_examples(read_examples(folder, labelled=True, split=split), Context(encoder))
         file.parent.mkdir(parents=True, exist_ok=True)
         save_file({"features": lesson.features[:], "labels": lesson.labels}, file.with_suffix(".tmp"))
         file.with_suffix(".tmp").replace(file)
     found = load_file(file)
     return found["features"], found["labels"]
+
+
+def lesson_of(encoder, features, labels, prior=None):
+    """A lesson from features that were kept, as a bank with ImageNet's statistics would make it."""
+    reference = Statistics.from_state(unpack(shipped(encoder.spec, "gaussian")[0]))
+    names = [str(label) for label in labels.tolist()]
+    classes = tuple(map(str, labels.unique().tolist()))
+    encoding = Encoding(Context(encoder, prior=prior, reference=reference), "features", classes)
+    encoding.add_encoded(Encoded(features, *[features[:, :0]] * 2), names)
+    return encoding.lesson()
 
 
 def teach(path, tasks, **options):
@@ -82,6 +93,12 @@ def teach(path, tasks, **options):
             origin = f", from {task.source} by {task.transfer}" if task.source else ""
             print(f"  {name:14} {took:4.0f} s, {task.expert} expert{origin}", *task.parents, sep=", reads ", flush=True)
     return bank
+
+
+def seconds(work, *arguments):
+    start = perf_counter()
+    work(*arguments)
+    return perf_counter() - start
 
 
 def fastest(work, runs=10):

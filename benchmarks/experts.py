@@ -3,7 +3,7 @@
 from statistics import fmean
 
 from benchmarks.common import FOURTEEN, SIX, machine, parser, report, teach
-from expertgate.encoders import DEFAULT
+from expertgate.encoders.weights import DEFAULT
 
 
 def evaluate(arguments, name, tasks, **options):

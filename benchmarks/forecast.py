@@ -7,8 +7,8 @@ import torch
 from torch.nn.functional import pad, unfold
 
 from benchmarks.common import fastest, machine, parser, report, teach
-from expertgate.forecasting import filter_locally
-from expertgate.inputs import read_clips
+from expertgate.kinds.forecast.filtering import filter_locally
+from expertgate.kinds.forecast.finding import read_clips
 
 DOMAINS = ("highway", "residential", "city", "road", "traffic-camera")
 

@@ -7,7 +7,7 @@ from torch.utils.data import DataLoader
 from torchvision.datasets import ImageFolder
 
 from benchmarks.common import SIX, fastest, machine, parser, report, teach
-from expertgate.encoders import DEFAULT
+from expertgate.encoders.weights import DEFAULT
 
 
 def main():

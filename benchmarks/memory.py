@@ -15,7 +15,7 @@ from PIL import ImageOps
 
 from benchmarks.common import machine, report
 from expertgate import Bank, drawings
-from expertgate.encoders import RESNET
+from expertgate.encoders.weights import RESNET
 
 # A child starts with its parent's peak, so a small process stands between this one and the one that is measured.
 MEASURE = """

@@ -8,7 +8,7 @@ from statistics import fmean, stdev
 
 from benchmarks.atari import NINE, UNSEEN, game_id, random_frames
 from benchmarks.common import machine, report, teach
-from expertgate.games import Game
+from expertgate.kinds.play.environment import Game
 
 THREE = ("Breakout", "MsPacman", "KungFuMaster")
 EPISODES = 20

@@ -9,19 +9,17 @@ from statistics import fmean
 import torch
 
 from benchmarks.classify import STRANGERS
-from benchmarks.common import FOURTEEN, SIX, features, machine, parser, report
-from expertgate.devices import choose_device
-from expertgate.encoders import DEFAULT, open_encoder
-from expertgate.experts.linear import LinearExpert
-from expertgate.gates import GaussianGate
-from expertgate.lesson import Lesson
-from expertgate.routing import route
-from expertgate.spool import Spool
+from benchmarks.common import FOURTEEN, SIX, features, lesson_of, machine, parser, report
+from expertgate.encoders.encoder import open_encoder
+from expertgate.encoders.weights import DEFAULT
+from expertgate.engine.routing import route
+from expertgate.gates.gaussian import GaussianGate
+from expertgate.kinds.classify.linear import LinearExpert
+from expertgate.runtime.devices import choose_device
 
 
 def learn(encoder, x, labels):
-    lesson = Lesson(encoder, tuple(map(str, labels.unique())), labels, Spool(), Spool(), Spool())
-    lesson.features.append(x)
+    lesson = lesson_of(encoder, x, labels)
     gate = GaussianGate(GaussianGate.fit(lesson, None), lesson.statistics, encoder)
     return gate, LinearExpert(LinearExpert.fit(lesson, None).state, lesson.statistics, encoder)
 

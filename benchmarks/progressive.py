@@ -14,11 +14,11 @@ from torch import nn
 
 from benchmarks.common import machine, parser, report
 from expertgate import Bank
-from expertgate.batches import decode_items
 from expertgate.inputs import read_examples
+from expertgate.inputs.batches import decode_items
+from expertgate.kinds import Parts
 from expertgate.progressive import Lateral, ProgressiveNet
-from expertgate.request import PARENTS
-from expertgate.training import train
+from expertgate.training.loop import train
 
 TASKS = ("scenes", "birds", "flowers", "letters", "street-digits", "mnist", "land-use", "traffic-signs", "cifar100")
 CONVOLUTIONS = ((3, 16), (16, 32), (32, 64))
@@ -27,7 +27,7 @@ STEPS, BATCH = 300, 32
 
 def load(folder, split):
     examples = read_examples(folder, labelled=True, split=split)
-    pixels = torch.cat([batch.pixels for batch in decode_items(examples, 32, lambda done: None)])
+    pixels = torch.cat([batch.pixels for batch in decode_items(examples, 32)])
     return (pixels / 64 - 2).contiguous(), torch.tensor([examples.classes.index(item.label) for item in examples])
 
 
@@ -41,7 +41,7 @@ def ours(related):
     net = ProgressiveNet(our_column)
 
     def add(task, classes):
-        parents = list(related[task])[:PARENTS] if related else "all"
+        parents = list(related[task])[: Parts._field_defaults["parents"]] if related else "all"
         return net.add(task, parents=parents, ancestors=False, classes=classes), lambda x: net(x, task)
 
     return add

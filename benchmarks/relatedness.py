@@ -6,29 +6,24 @@ none to all of its classes shared. The new task is made of test pictures, which 
 
 import torch
 
-from benchmarks.common import FOURTEEN, features, machine, parser, report
-from expertgate import generalists
-from expertgate.devices import choose_device
-from expertgate.encoders import DEFAULT, open_encoder
-from expertgate.gates import AutoencoderGate, GaussianGate
-from expertgate.gaussians import Statistics
-from expertgate.lesson import Lesson
-from expertgate.relatedness import LWF_ABOVE, relatedness
-from expertgate.spool import Spool
-from expertgate.state import unpack
+from benchmarks.common import FOURTEEN, features, lesson_of, machine, parser, report
+from expertgate.encoders.encoder import open_encoder
+from expertgate.encoders.weights import DEFAULT
+from expertgate.engine.relatedness import LWF_ABOVE, relatedness
+from expertgate.gates.autoencoder import AutoencoderGate
+from expertgate.gates.gaussian import GaussianGate
+from expertgate.runtime.devices import choose_device
 
 
 def fit_gates(encoder, x, y, classes):
-    """A gate of each type for the pictures of `classes`, and the features that were held back from them."""
-    rows, spool = torch.isin(y, classes), Spool()
-    spool.append(x[rows])
-    names, labels = y[rows].unique(return_inverse=True)
-    lesson = Lesson(encoder, tuple(map(str, names)), labels, spool, Spool(), Spool())
-    lesson.reference = Statistics.from_state(unpack(generalists.shipped(encoder.spec, "gaussian")[0]))
+    """A gate of each type for the pictures of `classes`, and the features that they are validated on."""
+    rows = torch.isin(y, classes)
+    lesson = lesson_of(encoder, x[rows], y[rows])
     gates = [
-        gate(gate.fit(lesson, None), lesson.folds[0].statistics, encoder) for gate in (GaussianGate, AutoencoderGate)
+        gate(gate.fit(lesson, None), lesson.folds.each[0].statistics, encoder)
+        for gate in (GaussianGate, AutoencoderGate)
     ]
-    return gates, spool[lesson.validation[0]]
+    return gates, lesson.features[lesson.folds.first[0]]
 
 
 def rate(new, old):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.common import machine, report, teach
 from benchmarks.faces import write_tasks
-from expertgate.inputs import find_inputs
+from expertgate.inputs.finding import find_inputs
 
 LEAST_GAIN = {"denoise": 8, "colorize": 2, "inpaint": 8}
 

@@ -15,9 +15,10 @@ import torch
 
 from benchmarks.common import SIX, fastest, machine, parser, pictures, report, teach
 from expertgate import Bank
-from expertgate.gaussians import Statistics
-from expertgate.state import pack, unpack
-from expertgate.store import Store, TaskRecord
+from expertgate.gaussians.statistics import Statistics
+from expertgate.runtime.state import pack, unpack
+from expertgate.store.folder import Store
+from expertgate.store.manifest import TaskRecord
 
 TASKS = 200
 

@@ -16,9 +16,8 @@ from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
-from benchmarks.common import machine, report
+from benchmarks.common import machine, report, seconds
 from expertgate import Bank, drawings
 
 CLIENTS = 16
@@ -74,12 +73,6 @@ def metric(port, name):
     with closing(HTTPConnection("127.0.0.1", port)) as connection:
         connection.request("GET", "/metrics")
         return float(re.search(rf"^{name} (.*)", connection.getresponse().read().decode(), re.MULTILINE)[1])
-
-
-def seconds(work, *arguments):
-    start = perf_counter()
-    work(*arguments)
-    return perf_counter() - start
 
 
 def speed(name, bank, port, pictures, judged):

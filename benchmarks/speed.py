@@ -15,7 +15,7 @@ import torch
 from PIL import Image
 
 from benchmarks.common import SIX, fastest, machine, parser, pictures, report, teach
-from expertgate.encoders import DEFAULT
+from expertgate.encoders.weights import DEFAULT
 
 SCRIPT = f"""
 import sys, numpy, timm, torch

@@ -9,26 +9,19 @@ from statistics import fmean
 
 import torch
 
-from benchmarks.common import FOURTEEN, features, machine, parser, report
-from expertgate import generalists
-from expertgate.devices import choose_device
-from expertgate.encoders import DEFAULT, open_encoder
-from expertgate.gates import GaussianGate
-from expertgate.gaussians import Statistics
-from expertgate.lesson import Lesson
-from expertgate.spool import Spool
-from expertgate.state import unpack
+from benchmarks.common import FOURTEEN, features, lesson_of, machine, parser, report
+from expertgate.encoders.encoder import open_encoder
+from expertgate.encoders.weights import DEFAULT
+from expertgate.gates.gaussian import GaussianGate
+from expertgate.runtime.devices import choose_device
 
 
 def learn(encoder, *lessons):
     """A gate, taught each lesson in turn. A lesson holds the features of each class."""
-    reference = Statistics.from_state(unpack(generalists.shipped(encoder.spec, "gaussian")[0]))
     state = statistics = None
     for classes in lessons:
         labels = torch.repeat_interleave(torch.tensor([len(one) for one in classes]))
-        names = tuple(map(str, range(len(classes))))
-        lesson = Lesson(encoder, names, labels, Spool(), Spool(), Spool(), statistics, reference=reference)
-        lesson.features.append(torch.cat(classes))
+        lesson = lesson_of(encoder, torch.cat(classes), labels, statistics)
         state, statistics = GaussianGate.fit(lesson, state), lesson.statistics
     return GaussianGate(state, statistics, encoder)
 

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 
-from expertgate.state import pack, unpack
+from expertgate.runtime.state import pack, unpack
 
 
 class Cache:

@@ -5,7 +5,7 @@ from experiments.command import main
 from experiments.methods.autoencoders import related
 from experiments.methods.networks import IMAGENET
 from experiments.report import markdown, new_figure, publish
-from expertgate.relatedness import LWF_ABOVE
+from expertgate.engine.relatedness import LWF_ABOVE
 
 SOURCES = (IMAGENET, *SIX)
 

@@ -7,7 +7,7 @@ from experiments.command import main
 from experiments.methods.autoencoders import related
 from experiments.methods.networks import FINE_TUNE, IMAGENET, LWF, accuracy, chain
 from experiments.report import markdown, new_figure, percent, publish
-from expertgate.relatedness import LWF_ABOVE
+from expertgate.engine.relatedness import LWF_ABOVE
 
 SOURCES = {"actions": "scenes", "letters": "street-digits", "mnist": "street-digits", "cars": "flowers"}
 

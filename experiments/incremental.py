@@ -15,8 +15,8 @@ from experiments.methods.stages import accuracy_matrix
 from experiments.metrics import MEASURES
 from experiments.report import markdown, percent, publish
 from experiments.study import recipe
-from expertgate.encoders import DEFAULT, RESNET
-from expertgate.tuning import Adapter, WholeNetwork
+from expertgate.encoders.weights import DEFAULT, RESNET
+from expertgate.kinds.classify.body import Adapter, WholeNetwork
 
 
 def parse():

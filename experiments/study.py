@@ -7,15 +7,16 @@ import torch
 
 from experiments.cache import Cache, say
 from expertgate import DataError
-from expertgate.batches import decode_items
-from expertgate.devices import choose_device
-from expertgate.encoders import RESNET, open_encoder
+from expertgate.encoders.encoder import open_encoder
+from expertgate.encoders.weights import RESNET
 from expertgate.inputs import read_examples
-from expertgate.progress import silent
-from expertgate.reading import read_lesson
-from expertgate.spool import Spool
-from expertgate.tuning import WholeNetwork
-from expertgate.tuning.classifier import BATCH
+from expertgate.inputs.batches import decode_items
+from expertgate.kinds.classify.body import WholeNetwork
+from expertgate.kinds.classify.classifier import BATCH
+from expertgate.runtime.devices import choose_device
+from expertgate.runtime.spool import Spool
+from expertgate.training.encoding import encode_examples
+from expertgate.training.lesson import Context
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Study:
         return max(1, epochs * len(self.examples(task, "train")) // BATCH) if epochs else self.options.steps
 
     def lesson(self, task, sources=()):
-        return replace(self._lesson(task), sources=list(sources), steps=self.steps(task), seed=self.options.seed)
+        return replace(self._lesson(task), sources=tuple(sources))
 
     def features(self, task):
         """The frozen network's `train` and `test` features, their labels, and the rows that each of the folds fits."""
@@ -66,7 +67,7 @@ class Study:
             return {
                 "train": lesson.features[:],
                 "train_labels": lesson.labels,
-                "folds": torch.stack([torch.isin(torch.arange(len(lesson.labels)), f.rest) for f in lesson.folds]),
+                "folds": torch.stack([torch.isin(torch.arange(len(lesson.labels)), f.rest) for f in lesson.folds.each]),
                 "test": torch.cat(test),
                 "test_labels": exam.labels,
             }
@@ -77,7 +78,8 @@ class Study:
         return read_examples(self.data.split(task, split), labelled=True, split=split)
 
     def _read_lesson(self, task):
-        return read_lesson(self.examples(task, "train"), self.encoder, silent, keep={"pixels"})
+        context = Context(self.encoder, needs=frozenset({"pixels"}), seed=self.options.seed, steps=self.steps(task))
+        return encode_examples(self.examples(task, "train"), context)
 
     def _exam(self, task):
         numbers = {name: number for number, name in enumerate(self.examples(task, "train").classes)}
@@ -93,12 +95,12 @@ def recipe(body):
     return {"epochs": body.epochs, "most_steps": body.most_steps, "rate": body.rate, "batch": BATCH}
 
 
-def readable(examples, size):
+def readable(examples, size, whole=None):
     """Batches of the pictures that can be read. As in `Bank.evaluate`, the others do not count."""
     count = 0
-    for batch in decode_items(examples, size, lambda done: None):
+    for batch in decode_items(examples, size, whole=whole):
         for skipped in batch.skipped:
-            say(f"skipped {skipped.input}: {skipped.reason}")
+            say(f"skipped {skipped}")
         if batch.items:
             count += 1
             yield batch

@@ -13,8 +13,8 @@ from experiments.command import Parser, one_line_errors
 from experiments.data.folders import existing, fingerprint
 from experiments.report import average, markdown, new_figure, publish
 from expertgate import Bank, drawings
-from expertgate.experts import forecaster
-from expertgate.inputs import read_clips
+from expertgate.kinds.forecast import forecaster
+from expertgate.kinds.forecast.finding import read_clips
 
 FINE_TUNED, GATE = "one model, fine-tuned in sequence", "Expert Gate"
 GATES = {
@@ -103,7 +103,7 @@ def strip(study):
     figure = new_figure(8.6, 2.1 * len(study.domains))
     for domain, axes in zip(study.domains, figure.subplots(len(study.domains), 4), strict=True):
         windows = list(read_clips(study.data(domain, "test"), None, split="test").clips[0].windows(6))
-        frames = list(windows[len(windows) // 2].load())
+        frames = list(windows[len(windows) // 2].frames())
         forecasts = {name: bank.predict(frames[:3], always=True).output[-1] for name, bank in banks.items()}
         pictures = {"last given frame": frames[2], **forecasts, "three frames later": frames[-1]}
         for one, (title, picture) in zip(axes, pictures.items(), strict=True):

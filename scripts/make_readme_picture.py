@@ -12,11 +12,11 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from expertgate import Bank, drawings
-from expertgate.cli.demo import LEARNED, STRANGER
+from expertgate.cli.demo import LEARNED, UNTAUGHT
 
 PICTURE = Path(__file__).parents[1] / "docs/page.png"
 MOST_BYTES = 150_000
-ASKED = {"shapes": "star", "digits": "7", "fabrics": "checks", STRANGER: "day"}
+ASKED = {"shapes": "star", "digits": "7", "fabrics": "checks", UNTAUGHT: "day"}
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 

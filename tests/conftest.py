@@ -1,7 +1,11 @@
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import ExitStack
+from functools import partial
 from importlib import import_module
+from threading import Thread
 
 import pytest
 from hypothesis import settings
@@ -13,7 +17,7 @@ settings.load_profile("seeded")
 
 LEARNED = ("shapes", "digits", "fabrics")
 # What these need has no build for Python 3.15. On 3.14 nothing is left out, so a missing library is a failure.
-collect_ignore = ["cluster", "export", "test_playing.py", "experiments/test_task_detectors.py"] * (
+collect_ignore = ["cluster", "export", "kinds/play", "experiments/test_task_detectors.py"] * (
     sys.version_info >= (3, 15)
 )
 
@@ -61,6 +65,42 @@ def bank(_light_bank, tmp_path):
 def catch():
     """A tiny game. The test is skipped where there is no Gymnasium."""
     return import_module("games").Catch
+
+
+@pytest.fixture
+def serve():
+    """Start a real server on a bank's folder, and get a client of it."""
+    import httpx
+
+    from expertgate.server.address import listen, url
+    from expertgate.server.app import open_server
+
+    with ExitStack() as stack:
+
+        def start(path, token=None, learning=False, opener=Bank):
+            listener = stack.enter_context(listen("127.0.0.1", 0, token))
+            server = stack.enter_context(open_server(partial(opener, path), token=token, learning=learning))
+            (thread := Thread(target=server.run, args=([listener],))).start()
+            stack.callback(thread.join)
+            stack.callback(setattr, server, "should_exit", True)
+            # It never speaks TLS, and loading the certificates would take longer than most tests.
+            return stack.enter_context(httpx.Client(base_url=url(listener), timeout=120, trust_env=False, verify=False))
+
+        yield start
+
+
+@pytest.fixture
+def until():
+    """Wait for something to become true. The deadline only keeps a failure from hanging."""
+
+    def wait(condition):
+        deadline = time.monotonic() + 120
+        while not (value := condition()):
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        return value
+
+    return wait
 
 
 @pytest.fixture

@@ -117,7 +117,7 @@ def test_refusals_name_the_cause_and_leave_the_bank_as_it_was(bank, tmp_path, ph
     (unreadable / "dusk/x.jpg").write_bytes(b"")
     good, before = photos / "landscapes", files(bank.path)
     for error, message, task, data, options in [
-        (BankError, "--add .* --replace", "shapes", good, {}),
+        (BankError, "add=True .* replace=True", "shapes", good, {}),
         (BankError, "no task 'new' to add to", "new", good, {"add": True}),
         (BankError, "only one of them", "shapes", good, {"add": True, "replace": True}),
         (BankError, "kind is classify", "new", good, {"kind": "route"}),

@@ -56,7 +56,7 @@ def test_an_answer_does_not_depend_on_its_batch(default_bank, answered_together,
 
 def test_a_bank_holds_only_json_and_tensors_and_does_not_grow_with_its_pictures(tmp_path):
     sizes = []
-    for per_class in 340, 600:  # Past the 1,000 pictures of which it keeps a sketch.
+    for per_class in 340, 600:  # Past the 1,000 pictures of which it keeps a fingerprint.
         bank = Bank(tmp_path / str(per_class))
         sizes.append(bank.learn("shapes", drawings.draw("shapes", per_class), encoder="light").task.bytes)
     assert sizes[1] < sizes[0] * 1.02

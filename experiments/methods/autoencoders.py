@@ -2,11 +2,13 @@
 
 from experiments.methods.networks import IMAGENET
 from experiments.study import share
+from expertgate.engine.generalists import fit_generalist, read_reference
+from expertgate.engine.relatedness import relatedness
 from expertgate.gates.autoencoder import CODE, Autoencoder, SoftmaxRouter
-from expertgate.gaussians import Statistics
-from expertgate.generalists import fit_generalist, read_reference
-from expertgate.relatedness import relatedness
-from expertgate.state import section, unpack
+from expertgate.gaussians.statistics import Statistics
+from expertgate.runtime.state import section, unpack
+from expertgate.training.encoding import encode_examples
+from expertgate.training.lesson import Context
 
 
 def gate(study, task, code=CODE):
@@ -24,10 +26,10 @@ def gate(study, task, code=CODE):
 
 
 def related(study, task, sources):
-    """{source: Rel(task, source)}, on the task's held-back examples."""
+    """{source: Rel(task, source)}, on the task's validation examples."""
     found = study.features(task)
-    held_back = found["train"][~found["folds"][0]]
-    return relatedness(gate(study, task), held_back, {source: gate(study, source) for source in sources})
+    validation = found["train"][~found["folds"][0]]
+    return relatedness(gate(study, task), validation, {source: gate(study, source) for source in sources})
 
 
 def routing(study, tasks, code):
@@ -44,7 +46,8 @@ def routed(study, tasks, scores):
 
 def _generalist(study):
     def fit():
-        files = fit_generalist(read_reference(study.data.reference()), study.encoder, "autoencoder")
+        lesson = encode_examples(read_reference(study.data.reference()), Context(study.encoder))
+        files = fit_generalist(lesson, "autoencoder")
         parts = zip(("statistics", "gate"), map(unpack, files), strict=True)
         return {f"{part}.{name}": tensor for part, state in parts for name, tensor in state.items()}
 

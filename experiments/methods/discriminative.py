@@ -6,8 +6,8 @@ from torch.nn.functional import cross_entropy
 from experiments.methods.autoencoders import gate, routed
 from experiments.methods.networks import IMAGENET
 from expertgate.gates.autoencoder import BATCH, CODE, STEPS
-from expertgate.training import train
-from expertgate.tuning.classifier import linear_head
+from expertgate.kinds.classify.classifier import linear_head
+from expertgate.training.loop import train
 
 EPOCHS = 30
 

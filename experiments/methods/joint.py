@@ -7,10 +7,10 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 
 from experiments.study import chunks, share
-from expertgate.experts.transfer import FINISH, FINISH_PACE
-from expertgate.spool import Spool
-from expertgate.tuning import Classifier, WholeNetwork
-from expertgate.tuning.classifier import SMOOTHING, balance, linear_head
+from expertgate.kinds.classify.body import WholeNetwork
+from expertgate.kinds.classify.classifier import SMOOTHING, Classifier, balance, linear_head
+from expertgate.kinds.classify.transfer import FINISH, FINISH_PACE
+from expertgate.runtime.spool import Spool
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,9 @@ def _train_and_test(study, tasks):
     body, random = WholeNetwork(study.encoder), study.random()
     pixels, losses, first_rows, steps = Spool(), [], [], 0
     for lesson in map(study.lesson, tasks):
-        rest = lesson.validation[1]
+        rest = lesson.folds.first[1]
         warmed = Classifier.warm_up(body, lesson.pixels, lesson.labels, rest, len(lesson.classes), random)
-        steps += lesson.steps or warmed.default_steps(len(lesson.labels))
+        steps += lesson.context.steps or warmed.default_steps(len(lesson.labels))
         losses.append(_TaskLoss(warmed.head, lesson.labels, len(pixels)))
         first_rows.append(rest + len(pixels))
         for rows in chunks(lesson.pixels):

@@ -10,11 +10,11 @@ from functools import lru_cache
 import torch
 
 from experiments.study import share
-from expertgate.experts.transfer import Transfer
-from expertgate.sources import Source
-from expertgate.state import section
-from expertgate.tuning import Classifier, WholeNetwork
-from expertgate.tuning.classifier import linear_head
+from expertgate.kinds.classify.body import WholeNetwork
+from expertgate.kinds.classify.classifier import Classifier, linear_head
+from expertgate.kinds.classify.transfer import Transfer
+from expertgate.runtime.state import section
+from expertgate.training.lesson import Source
 
 IMAGENET = "imagenet"
 FINE_TUNE, LWF = "fine-tune", "lwf"

@@ -9,16 +9,16 @@ LAST_LAYER, ALL_FEATURES = -1, 0
 PENALTIES = (10, 3, 1, 0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5)
 
 
-def linear_probe(study, tasks, view):
-    """`view` picks among the encoder's views. The last layer is the usual probe; all features are the gates' input."""
+def linear_probe(study, tasks, group):
+    """From the layer `group` on. The last layer is the usual probe; all the features are the gates' input."""
 
     def probe(task):
-        found, columns = study.features(task), study.encoder.views[view]
+        found, columns = study.features(task), study.encoder.layer_groups[group]
         train, test = found["train"][:, columns], found["test"][:, columns]
         penalty, predict = fit_probe(train, found["train_labels"], found["folds"])
         return {"penalty": penalty, "accuracy": share(predict(test) == found["test_labels"])}
 
-    return {task: study.cache.json(f"probe/{task}-view{view}", lambda t=task: probe(t))["accuracy"] for task in tasks}
+    return {task: study.cache.json(f"probe/{task}-group{group}", lambda t=task: probe(t))["accuracy"] for task in tasks}
 
 
 def fit_probe(features, labels, folds):

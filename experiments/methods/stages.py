@@ -11,14 +11,15 @@ import torch
 from experiments.cache import digest, say
 from experiments.study import readable, share
 from expertgate import Bank
-from expertgate.answering import ask_experts, encode_and_route
-from expertgate.bank import MEMORY
-from expertgate.devices import choose_device
+from expertgate.engine.answering import ask_experts, encode_and_route
+from expertgate.engine.loader import Loader
+from expertgate.engine.routing import route
+from expertgate.engine.snapshot import Snapshots
 from expertgate.gates import gate_type
 from expertgate.inputs import read_examples
-from expertgate.loaded import Loader
-from expertgate.routing import route
-from expertgate.store import Store
+from expertgate.runtime.devices import choose_device
+from expertgate.store import MEMORY
+from expertgate.store.folder import Store
 
 
 def accuracy_matrix(cache, tasks, order, learning, device):
@@ -46,7 +47,7 @@ def _learned(path, tasks, names, learning, device):
     for name in names[len(bank.tasks()) :]:
         say(f"teaching {path.name} {name}")
         bank.learn(name, tasks[name]["train"], **learning)
-    return Loader(Store(path), choose_device(device), MEMORY * 10**6).snapshot()
+    return Snapshots(Loader(Store(path), choose_device(device), MEMORY * 10**6))()
 
 
 def _examine(bank, record, data):

@@ -7,9 +7,9 @@ from torch import nn
 
 from experiments.report import markdown, publish
 from experiments.task_detectors.scores import confusion, errors, f1
-from expertgate.gates.detector import BATCH, LATENT, scaled
-from expertgate.gates.detector_network import Detector
-from expertgate.training import seeded, train
+from expertgate.gates.detector import BATCH, LATENT, Detector, scaled
+from expertgate.runtime.threads import seeded
+from expertgate.training.loop import train
 
 STEPS = 100
 

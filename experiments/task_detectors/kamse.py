@@ -4,7 +4,7 @@ import torch
 
 from experiments.report import markdown, publish
 from experiments.task_detectors.scores import confusion, errors, f1
-from expertgate.gates.detector import KAPPA
+from expertgate.kinds.play.frames import KAPPA
 
 
 def run(faces, games):

@@ -4,9 +4,9 @@ from functools import partial
 
 from experiments.report import markdown, publish
 from experiments.task_detectors.scores import by_true_task, confusion, errors, f1, train_and_test
-from expertgate.gates.detector_network import Detector
+from expertgate.gates.detector import Detector
 from expertgate.progressive import ProgressiveNet
-from expertgate.state import section
+from expertgate.runtime.state import section
 
 
 def linked_errors(suite):

@@ -4,20 +4,20 @@ from functools import partial
 
 import torch
 
-from expertgate.gates.detector import KAPPA, detector_errors, fit_detector
-from expertgate.gates.detector_network import Detector
-from expertgate.gates.limit import split_for_gate
-from expertgate.training import seeded
+from expertgate.gates.detector import Detector, detector_errors, fit_detector
+from expertgate.gates.threshold import split_for_gate
+from expertgate.kinds.play.frames import KAPPA
+from expertgate.runtime.threads import seeded
 
 
 def train_and_test(suite, task, build, kappa=KAPPA):
-    """`build` gives the detector and its weights. The errors are by the true task, and on `held back` pictures."""
+    """`build` gives the detector and its weights. The errors are by the true task, and on `validation` pictures."""
     lesson, device = suite.lesson(task), suite.encoder.device
-    held_back, rows = split_for_gate(lesson, None)
-    with seeded(lesson.seed) as random:
+    validation, rows = split_for_gate(lesson, None)
+    with seeded(lesson.context.seed) as random:
         detector, weights = build()
-    fit_detector(detector, weights, lesson, rows, random, kappa, suite.options.steps)
-    pixels = {"held back": lesson.pixels[held_back], **{true: suite.test(true) for true in suite.tasks}}
+    fit_detector(detector, weights, lesson, rows, random, suite.loss(lesson, kappa), suite.options.steps)
+    pixels = {"validation": lesson.pixels[validation], **{true: suite.test(true) for true in suite.tasks}}
     return {name: detector_errors(detector, found, device) for name, found in pixels.items()}
 
 
@@ -33,7 +33,7 @@ def errors(suite, kappa=KAPPA, normalised=False):
     ]
     if normalised:
         each = [
-            {name: (found - own["held back"].mean()) / own["held back"].std() for name, found in own.items()}
+            {name: (found - own["validation"].mean()) / own["validation"].std() for name, found in own.items()}
             for own in each
         ]
     return by_true_task(suite, each)

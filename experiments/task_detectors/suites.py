@@ -11,14 +11,16 @@ from experiments.cache import Cache
 from experiments.data.folders import existing, fingerprint
 from experiments.study import readable
 from expertgate import drawings
-from expertgate.devices import choose_device
-from expertgate.encoders import Encoder, resolve
-from expertgate.games import Game
+from expertgate.encoders.encoder import Encoder
+from expertgate.encoders.weights import resolve
 from expertgate.gates import detector
-from expertgate.inputs import find_inputs, read_pairs
-from expertgate.progress import silent
-from expertgate.reading import read_lesson
-from expertgate.reading.frames import read_game
+from expertgate.inputs.finding import find_inputs
+from expertgate.kinds.play.environment import Game
+from expertgate.kinds.play.frames import GAME_LATENT, encode_game, kamse_on
+from expertgate.kinds.restore.pairs import read_pairs
+from expertgate.kinds.restore.reading import PairReader
+from expertgate.runtime.devices import choose_device
+from expertgate.training.lesson import Context
 
 
 class Suite:
@@ -42,9 +44,10 @@ class Suite:
         return self.cache.tensors(f"test/{task}", decode)["pixels"]
 
     def _lesson(self, task):
-        lesson = self.read(task, "train")
-        lesson.seed = self.options.seed
-        return lesson
+        return self.read(task, "train")
+
+    def context(self, *needs):
+        return Context(self.encoder, needs=frozenset(needs), seed=self.options.seed)
 
 
 class Faces(Suite):
@@ -55,7 +58,10 @@ class Faces(Suite):
         super().__init__(options, data=None if options.quick else fingerprint(existing(options.faces)))
 
     def read(self, task, split):
-        return read_lesson(self._pairs(task, split), self.encoder, silent, keep=["pixels", "crops"])
+        return PairReader().encode(self._pairs(task, split), self.context("pixels", "crops"))
+
+    def loss(self, lesson, kappa):
+        return detector.mse
 
     def _test(self, task):
         return self._pairs(task, "test")
@@ -69,14 +75,17 @@ class Faces(Suite):
 
 
 class Games(Suite):
-    name, latent = "games", detector.GAME_LATENT
+    name, latent = "games", GAME_LATENT
 
     def __init__(self, options):
         super().__init__(options)
         self.tasks = atari.NINE[:2] if options.quick else atari.NINE
 
     def read(self, task, split):
-        return read_game(Game(atari.game_id(task)), self.encoder, silent, frames=30 if self.options.quick else 2200)
+        return encode_game(Game(atari.game_id(task)), self.context(), frames=30 if self.options.quick else 2200)
+
+    def loss(self, lesson, kappa):
+        return kamse_on(lesson.material.following, kappa)
 
     def _test(self, task):
         return find_inputs(atari.random_frames(atari.game_id(task), 16 if self.options.quick else atari.TEST_FRAMES))

@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from expertgate.errors import BankError, DataError, EncoderError, ExpertGateError, MissingExtraError, PictureError
-from expertgate.results import Answer, Checked, Evaluation, Forgotten, Learned, Played, Prediction, TaskInfo
+from expertgate.results.answers import Answer, Played, Prediction
+from expertgate.results.scores import Evaluation
+from expertgate.results.tasks import Checked, Forgotten, Learned, TaskInfo
 
 if TYPE_CHECKING:
     from expertgate.bank import Bank

@@ -1,30 +1,64 @@
-"""The one class that users need."""
+"""The one class that users need, and the forms in which it takes input."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
 import torch
+from numpy.typing import NDArray
 from PIL import Image
+from torch import Tensor
+from torch.utils.data import Dataset
 
-from expertgate.answering import Question, answer, in_batches
-from expertgate.devices import choose_device
-from expertgate.errors import BankError, PictureError
-from expertgate.evaluation import evaluate
-from expertgate.games import Game
-from expertgate.kinds import count_questions, find_questions, is_one_question
-from expertgate.learning import learn, merge, related
-from expertgate.loaded import Loader
-from expertgate.notebook import bank_html
-from expertgate.playing import MOST_STEPS, play
-from expertgate.progress import Progress, silent
-from expertgate.request import Parents, Request
-from expertgate.results import Checked, Evaluation, Forgotten, Learned, Played, Prediction, TaskInfo
-from expertgate.routing import LIVE_WINDOW, Window
-from expertgate.store import MEMORY, Store, afresh, checking, forgetting
+from expertgate.engine.answering import Question, answer, in_batches, live_streams
+from expertgate.engine.evaluation import evaluate
+from expertgate.engine.learning.algorithm import learn
+from expertgate.engine.learning.plan import make_plan
+from expertgate.engine.learning.request import Choices, Parents, Request, Training
+from expertgate.engine.learning.variations import learn_in_parallel, related
+from expertgate.engine.loader import Loader
+from expertgate.engine.merging import merge
+from expertgate.engine.routing import LIVE_WINDOW, Window
+from expertgate.engine.snapshot import Snapshots
+from expertgate.errors import OptionError, PictureError
+from expertgate.kinds.protocol import Episodes
+from expertgate.results.answers import Played, Prediction
+from expertgate.results.scores import Evaluation
+from expertgate.results.tasks import Checked, Forgotten, Learned, TaskInfo, bank_html
+from expertgate.runtime import Progress, silent
+from expertgate.runtime.devices import choose_device
+from expertgate.store import MEMORY, checking, forgetting
 from expertgate.store.copying import copy_tasks
+from expertgate.store.folder import Store, afresh
+
+type OneOrMany = str | os.PathLike[str] | NDArray[Any] | Tensor | Mapping[str, Any] | Sequence[Image.Image]
+"""What may be one input or several: a file or a folder, an array or a batch, a row or rows, a clip or pictures."""
+
+type Many = Iterable[Any] | Dataset[Any]
+"""A collection, an iterator or a data set, of pictures or of folders."""
+
+type Inputs = Image.Image | bytes | OneOrMany | Many
+"""What `predict` takes."""
+
+type Data = Inputs | Callable[[], object]
+"""What `learn` takes: a folder, a table, pictures, pairs, clips, a data set, or a game's id or function."""
+
+
+class Asking(TypedDict, total=False):
+    """The options of `Bank.predict`."""
+
+    task: str | None
+    always: bool
+    threshold: float | None
+    window: int
+
+
+if TYPE_CHECKING:
+
+    class Predictions(Prediction, list[Prediction]):
+        """Only the caller knows whether a path is a file or a folder, so a type checker is told to allow either use."""
 
 
 class Bank:
@@ -45,11 +79,11 @@ class Bank:
         progress: Progress = silent,
     ) -> None:
         if not isinstance(memory, int | Real) or memory < 0:
-            raise BankError(f"memory is a number of megabytes, not {memory!r}. Give one, such as {MEMORY}.")
+            raise OptionError(f"memory is a number of megabytes, not {memory!r}.", f"Give one, such as {MEMORY}.")
         self._store = Store(path)
         self._store.read()
         self._loader = Loader(self._store, choose_device(device), memory * 10**6, torch.float32 if exact else None)
-        self._progress = progress
+        self._latest, self._progress = Snapshots(self._loader), progress
         self.path = self._store.path
 
     def __repr__(self) -> str:
@@ -66,7 +100,7 @@ class Bank:
     def learn(
         self,
         task: str,
-        data: object,
+        data: Data,
         labels: Iterable[object] | None = None,
         *,
         kind: str | None = None,
@@ -75,7 +109,7 @@ class Bank:
         expert: str | None = None,
         tune: bool = False,
         preset: str | None = None,
-        reference: object = None,
+        reference: Inputs | None = None,
         generalist: bool = False,
         add: bool = False,
         replace: bool = False,
@@ -100,20 +134,18 @@ class Bank:
         function that makes the environment. A column reads from its `parents`: "all", a list of tasks, or this many
         of the most related. `parallel` fits gate and expert at once.
         """
-        encoder = None if encoder is None else os.fspath(encoder)
-        choices = kind, gate, encoder, expert, tune, preset, reference, generalist
-        request = Request(task, *choices, add, replace, sources, steps, seed, parents, parallel)
-        return afresh(partial(learn, self._loader, request, data, labels, self._progress), data, labels)
+        training = Training(expert, tune, sources, parents, steps, seed, parallel)
+        request = Request(task, Choices(kind, gate, encoder, preset, reference), training, add, replace, generalist)
+        run = learn_in_parallel if parallel else learn
+        return afresh(lambda: run(make_plan(self._loader, request, data, labels, self._progress)), data, labels)
 
-    def predict(
-        self,
-        inputs: object,
-        *,
-        task: str | None = None,
-        always: bool = False,
-        threshold: float | None = None,
-        window: int = 1,
-    ) -> Any:
+    @overload
+    def predict(self, inputs: Image.Image | bytes, **options: Unpack[Asking]) -> Prediction: ...
+    @overload
+    def predict(self, inputs: OneOrMany, **options: Unpack[Asking]) -> Predictions: ...
+    @overload
+    def predict(self, inputs: Many, **options: Unpack[Asking]) -> list[Prediction]: ...
+    def predict(self, inputs: Inputs, **options: Unpack[Asking]) -> Prediction | list[Prediction]:
         """A `Prediction` for one picture or clip, or a list of them for a folder or a collection.
 
         A picture that fits no task gets `task=None`, unless `always`. `task` skips the gates and asks that expert.
@@ -121,23 +153,14 @@ class Bank:
         for inputs that come in runs of one task. An unreadable picture raises `PictureError` when it is alone; among
         others, its prediction has `error` set.
         """
-        return self._collect(inputs, self.stream(inputs, task=task, always=always, threshold=threshold, window=window))
+        return self._collect(inputs, self.stream(inputs, **options))
 
-    def stream(
-        self,
-        inputs: object,
-        *,
-        task: str | None = None,
-        always: bool = False,
-        threshold: float | None = None,
-        window: int = 1,
-        experts: bool = True,
-    ) -> Iterator[Prediction]:
+    def stream(self, inputs: Inputs, *, experts: bool = True, **options: Unpack[Asking]) -> Iterator[Prediction]:
         """As `predict`, one by one and in order, in constant memory. Without `experts`, as `route`."""
-        return self._answer(inputs, Question(task, always, threshold, window, experts))
+        return self._answer(inputs, Question(experts=experts, **options))
 
     def follow(
-        self, frames: object, *, task: str | None = None, always: bool = False, window: int = LIVE_WINDOW
+        self, frames: Inputs, *, task: str | None = None, always: bool = False, window: int = LIVE_WINDOW
     ) -> Iterator[Prediction]:
         """Answer each frame of a live stream before the next is asked for, with the gates smoothed over `window`.
 
@@ -145,13 +168,19 @@ class Bank:
         """
         return self._answer(frames, Question(task, always, window=window), live=True)
 
-    def route(self, inputs: object, *, always: bool = False, window: int = 1) -> Any:
+    @overload
+    def route(self, inputs: Image.Image | bytes, *, always: bool = ..., window: int = ...) -> Prediction: ...
+    @overload
+    def route(self, inputs: OneOrMany, *, always: bool = ..., window: int = ...) -> Predictions: ...
+    @overload
+    def route(self, inputs: Many, *, always: bool = ..., window: int = ...) -> list[Prediction]: ...
+    def route(self, inputs: Inputs, *, always: bool = False, window: int = 1) -> Prediction | list[Prediction]:
         """As `predict`, with the gates' decision alone: no expert is loaded, and `label` is None."""
         return self._collect(inputs, self.stream(inputs, always=always, window=window, experts=False))
 
     def play(
         self,
-        game: object,
+        game: str | Callable[[], object],
         *,
         episodes: int = 1,
         steps: int | None = None,
@@ -159,28 +188,28 @@ class Bank:
         watch: Callable[[int, Image.Image], None] | None = None,
     ) -> Played:
         """Play episodes of at most `steps` steps; the gates choose the expert. `watch` gets each episode's frames."""
-        seeds, most = range(seed, seed + episodes), MOST_STEPS if steps is None else steps
+        options = Episodes(range(seed, seed + episodes), steps, watch, self._progress)
         # Frames that were watched cannot be taken back, so the experts are loaded before the first of them.
-        bank = afresh(lambda: self._loader.snapshot().preloaded())
-        return play(bank, Game.of(game), seeds, most, watch, self._progress)
+        bank = afresh(lambda: self._latest().preloaded())
+        return bank.kind.play(live_streams(bank), bank.setup.encoder.size, game, options)
 
-    def evaluate(self, data: Mapping[str, object], *, details: bool = False) -> Evaluation:
+    def evaluate(self, data: Mapping[str, Data], *, details: bool = False) -> Evaluation:
         """Answer each task's test data with no task label, and score the answers.
 
         `details` also gathers what `expertgate.report` shows, such as relatedness and the worst mistakes.
         """
-        work = partial(evaluate, self._loader, data, self._progress, details)
+        work = partial(evaluate, self._latest, data, self._progress, details)
         return afresh(work, *data.values()) if isinstance(data, Mapping) else work()
 
     def related(
-        self, data: object, labels: Iterable[object] | None = None, *, generalist: bool = False
+        self, data: Data, labels: Iterable[object] | None = None, *, generalist: bool = False
     ) -> dict[str, float]:
         """How related `data`, as `learn` takes it, is to each task, most related first. About 1 is the same task."""
-        return afresh(partial(related, self._loader, data, labels, generalist, self._progress), data, labels)
+        return afresh(lambda: related(self._latest(), data, labels, generalist, self._progress), data, labels)
 
     def merge(self, first: str, second: str, name: str) -> TaskInfo:
         """Replace two tasks with one, without their data. Classes of the same name become one class."""
-        return afresh(partial(merge, self._loader, first, second, name))
+        return afresh(lambda: merge(self._latest(), first, second, name))
 
     def copy(self, *tasks: str, to: Bank | str | os.PathLike[str]) -> list[TaskInfo]:
         """Copy tasks into another bank, which is made if it does not exist."""
@@ -194,27 +223,27 @@ class Bank:
         """Delete a task and, with `cascade`, those that read from it. The bank then answers as if it never had it."""
         return forgetting.forget(self._store, forgetting.doomed(self._store, task, cascade))
 
+    def preload(self) -> None:
+        """Load the encoder and the gates now, so that the first answer is quick, and a fault in them shows."""
+        afresh(lambda: self._latest().router)
+
     def check(self) -> Checked:
         """Read every file of the bank, and say what is damaged and how to mend it. Nothing is changed."""
         return checking.check(self._store)
 
     def _answer(self, inputs: object, question: Question, live: bool = False) -> Iterator[Prediction]:
-        bank = self._loader.snapshot()
+        bank = self._latest()
         if question.task is not None:
             bank.manifest.task(question.task)
-        total = None if self._progress is silent else count_questions(bank.setup.kind, inputs)
-        batches = in_batches(
-            self._loader,
-            find_questions(bank.setup.kind, inputs, live=live),
-            lambda done: self._progress("answering", done, total),
-            partial(answer, question=question, window=Window(question.window)),
-            1 if live else None,
-        )
+        total = None if self._progress is silent else bank.kind.reader.count(inputs)
+        items = bank.kind.reader.questions(inputs, live)
+        work = partial(answer, question=question, window=Window(question.window))
+        batches = in_batches(self._latest, items, lambda n: self._progress("answering", n, total), work, int(live))
         return (prediction for batch in batches for prediction in batch)
 
     def _collect(self, inputs: object, predictions: Iterator[Prediction]) -> Prediction | list[Prediction]:
         answers = list(predictions)
-        if not is_one_question(self._loader.snapshot().setup.kind, inputs, [one.input for one in answers]):
+        if not self._latest().kind.reader.is_one(inputs, [one.input for one in answers]):
             return answers
         (prediction,) = answers
         if prediction.error:

@@ -29,7 +29,7 @@ def test_learn_reports_accuracy_overlap_and_skipped_files(cli, bank, tmp_path):
     ended = cli("learn", bank.path, "twin", folder)
     assert ended.returncode == 0
     assert "30 pictures in 3 classes; 1 file skipped" in ended.stdout
-    assert "On held-back examples: " in ended.stdout
+    assert "On validation examples: " in ended.stdout
     assert "It overlaps 'digits'" in ended.stdout
     assert ended.stderr.startswith(f"skipped {folder / '2/empty.jpg'}: ")
 

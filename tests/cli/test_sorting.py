@@ -12,10 +12,11 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from expertgate import Bank, DataError, answering, drawings
-from expertgate.cli.folder_names import FolderNames
+from expertgate import Bank, DataError, drawings
+from expertgate.cli.outputs import FolderNames
 from expertgate.cli.sheet import cell, sheet
-from expertgate.report.destination import try_folder
+from expertgate.kinds.drawing import DrawingKind
+from expertgate.store.files import try_folder
 
 AWKWARD = ["../x", "..", "CON", "nul.txt", "a/b", "a_b", "a\\b", ".hidden", "hidden", "dot.", "dot", "Cat", "cat"]
 AWKWARD += ["Unknown", "猫" * 200, "猫" * 199 + "犬", "é", "e\u0301", "C:", "\u0131", "i"]
@@ -138,7 +139,7 @@ def test_a_restorer_runs_only_if_its_output_is_wanted(cli, mixed, tmp_path, monk
     arguments = "predict", tmp_path / "bank", mixed[0], "--always"
     cli(*arguments, "--out", tmp_path / "out", "--csv", tmp_path / "list.csv")
     assert [row["output"] for row in rows(tmp_path / "list.csv")] == [str(one) for one in (tmp_path / "out").iterdir()]
-    monkeypatch.delattr(answering, "_ask")
+    monkeypatch.delattr(DrawingKind, "answer")
     assert cli(*arguments, "--sort", tmp_path / "sorted").returncode == 0
     assert (tmp_path / "sorted/same" / mixed[0].name).exists()
 

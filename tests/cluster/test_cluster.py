@@ -22,9 +22,9 @@ from PIL import Image
 
 from expertgate import Bank, DataError, EncoderError, MissingExtraError
 from expertgate.cluster import Cluster, ClusterError, connect, jobs, lessons, shards
-from expertgate.gaussians import Statistics
+from expertgate.gaussians.statistics import Statistics
 from expertgate.inputs import Item
-from expertgate.lesson import fold_statistics
+from expertgate.training.folds import fold_statistics
 
 psutil = import_module("psutil")  # Importing Ray puts its own copy on the path.
 
@@ -149,7 +149,7 @@ def test_answers_are_those_of_one_process_without_the_drivers_disk(ray, bank, fo
 
 def test_learning_from_an_object_store_gives_the_task_of_one_process(s3, bank, folder, mixed, monkeypatch):
     monkeypatch.setattr(lessons, "_ROWS_A_SUMMARY", 16)
-    monkeypatch.setattr("expertgate.lesson._MOST_HELD_BACK", 8)
+    monkeypatch.setattr("expertgate.training.folds._MOST_VALIDATED", 8)
     alone = Bank(shutil.copytree(bank.path, "alone"))
     expected = alone.learn("new", folder)
     with Cluster(bank) as cluster:
@@ -241,7 +241,7 @@ def test_the_driver_reads_one_round_ahead_of_an_endless_input(monkeypatch):
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
-        ({"tune": True}, "tuning needs"),
+        ({"tune": True}, "the adapter expert needs"),
         ({"expert": "column"}, "the column expert needs"),
         ({"gate": "autoencoder"}, "the autoencoder gate needs"),
         ({"preset": "paper"}, "the autoencoder gate needs"),

@@ -11,13 +11,14 @@ from msgspec.structs import replace
 from safetensors.torch import save_file
 
 from expertgate import Bank, EncoderError, drawings
-from expertgate.devices import float_precision
-from expertgate.encoders import DEFAULT, open_encoder, resolve
 from expertgate.encoders.backbones import Blocks
 from expertgate.encoders.dinov2 import Dinov2
+from expertgate.encoders.encoder import open_encoder
 from expertgate.encoders.pooling import layered
-from expertgate.encoders.weights import read_weights
-from expertgate.pixels import as_tensor
+from expertgate.encoders.weights import DEFAULT, read_weights, resolve
+from expertgate.inputs.batches import as_tensor
+from expertgate.kinds import KINDS
+from expertgate.runtime.devices import float_precision
 
 
 def random_weights(model, file):
@@ -101,10 +102,13 @@ def test_dinov2_gives_timms_features_in_every_precision(tmp_path, model):
         assert precision == torch.float32 or torch.equal(features[1:2], encoder.encode(pixels[1:2]).features)
 
 
-def test_an_answer_from_the_default_encoder_imports_no_timm(default_bank, mixed):
+def test_a_default_answer_imports_no_timm_and_no_other_kind(default_bank, mixed):
     script = "import sys, expertgate; expertgate.Bank(sys.argv[1]).predict(sys.argv[2]); print(*sys.modules)"
     ran = subprocess.run([sys.executable, "-c", script, default_bank.path, mixed[0]], capture_output=True, text=True)
     assert {"torch", "timm", "torchvision"} & set(ran.stdout.split()) == {"torch"}
+    assert {name.split(".")[2] for name in ran.stdout.split() if name.startswith("expertgate.kinds.")} & {
+        *KINDS.built_in
+    } == {"classify"}
 
 
 def test_partial_weights_and_those_of_another_dinov2_are_refused():

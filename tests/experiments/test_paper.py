@@ -15,9 +15,9 @@ from experiments.methods import joint, networks
 from experiments.study import Study
 from experiments.table2 import GATE, ORACLE, PROBE
 from expertgate import Bank
-from expertgate.state import section
-from expertgate.tuning import WholeNetwork
-from expertgate.tuning.classifier import BATCH
+from expertgate.kinds.classify.body import WholeNetwork
+from expertgate.kinds.classify.classifier import BATCH
+from expertgate.runtime.state import section
 
 FIGURES = ("figure3", "figure4", "figure5", "figure6", "code_sizes")
 COMMANDS = ("table1", "table2", "table3", "several_experts", *FIGURES)

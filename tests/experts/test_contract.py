@@ -3,8 +3,8 @@
 import pytest
 
 from expertgate import Bank, BankError, drawings
-from expertgate.encoders import DEFAULT
-from expertgate.experts import tuned
+from expertgate.encoders.weights import DEFAULT
+from expertgate.kinds.classify import tuned
 
 OPTIONS = {
     "linear": {"encoder": "light"},

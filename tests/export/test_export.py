@@ -10,7 +10,7 @@ from PIL import Image
 
 from expertgate import Bank, BankError, drawings
 from expertgate.experts import Expert, Fit, register_expert
-from expertgate.export import export_onnx, writing
+from expertgate.export import export_onnx
 
 
 @pytest.fixture(autouse=True)
@@ -85,7 +85,7 @@ def test_the_limit_is_held_against_the_files_real_size(tmp_path, monkeypatch):
     register_expert("swelling", Swelling)
     bank = Bank(tmp_path / "bank")
     bank.learn("views", drawings.draw("landscapes", 3), encoder="light", expert="swelling")
-    monkeypatch.setattr(writing, "MOST_BYTES", 60 * 10**6)
+    monkeypatch.setattr("expertgate.export.MOST_BYTES", 60 * 10**6)
     with pytest.raises(BankError, match="one ONNX file holds"):
         export_onnx(bank.path, tmp_path / "bank.onnx")
 

@@ -17,7 +17,7 @@ import torch
 
 from expertgate import drawings, encoders
 from expertgate.cli import main
-from expertgate.loaded import loader
+from expertgate.engine import loader
 
 TINY = "light@32"
 

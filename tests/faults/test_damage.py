@@ -8,7 +8,7 @@ import pytest
 from faults.harness import TINY, few
 
 from expertgate import Bank, BankError
-from expertgate.store import Store
+from expertgate.store.folder import Store
 
 HARM = {
     "checksum is wrong": lambda file: file.write_bytes(file.read_bytes()[:-1] + b"!"),
@@ -52,7 +52,7 @@ def test_a_damaged_column_says_what_must_go_with_it(tiny):
     for name in "first", "second":
         tiny.learn(name, few("fabrics", len(name)), expert="column", steps=1, parents="all")
     HARM["missing"](file_of(tiny, "first", "expert"))
-    assert "--cascade, which also forgets 'second'" in tiny.check().damage[0].message
+    assert "cascade=True, which also forgets 'second'" in tiny.check().damage[0].message
 
 
 def test_a_damaged_task_is_not_copied_and_leaves_no_bank(tiny, tmp_path):
@@ -76,7 +76,7 @@ def test_a_damaged_generalist_of_ones_own_is_not_blamed_on_a_task(tmp_path):
     bank = Bank(tmp_path / "bank")
     bank.learn("shapes", few("shapes"), encoder=TINY, reference=[picture for picture, _ in few("fabrics")])
     HARM["missing"](file_of(bank, "generalist", "gate"))
-    with pytest.raises(BankError, match=r"the generalist cannot use.*the same --reference"):
+    with pytest.raises(BankError, match=r"the generalist cannot use.*the same `reference`"):
         Bank(bank.path).learn("digits", few("digits"))
 
 

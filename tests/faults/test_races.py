@@ -8,7 +8,7 @@ from faults.harness import TINY, few, strays
 
 from expertgate import Bank, BankError
 from expertgate.export import export_onnx
-from expertgate.store import Store
+from expertgate.store.folder import Store
 
 
 @pytest.fixture

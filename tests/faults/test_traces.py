@@ -9,9 +9,12 @@ from faults.harness import TINY, few
 from msgspec.structs import replace
 
 from expertgate import Bank, BankError, DataError
-from expertgate.experts import Fit, linear, player
-from expertgate.games.checkpoint import Checkpoint
-from expertgate.store import Store
+from expertgate.experts import Fit
+from expertgate.kinds.classify import linear
+from expertgate.kinds.play import player
+from expertgate.store.folder import Store
+from expertgate.store.forgetting import discard_unfinished
+from expertgate.training.checkpoint import Checkpoint
 
 
 def checkpoints():
@@ -40,13 +43,13 @@ def test_no_record_mentions_a_forgotten_source(tiny, files, merged):
 
 def test_forget_deletes_the_tasks_unfinished_training_and_no_other(tiny, tmp_path):
     for bank, task, seed in (tiny.path, "digits", 0), (tiny.path, "digits", 1), (tmp_path, "digits", 0):
-        Checkpoint(bank, task, seed).save({"seed": torch.tensor(seed)})
+        Checkpoint(bank, task, (seed,)).save({"seed": torch.tensor(seed)})
     Bank(tiny.path / ".." / "bank").forget("digits")
-    assert (len(checkpoints()), Checkpoint(tmp_path, "digits", 0).load()) == (1, {"seed": 0})
+    assert (len(checkpoints()), Checkpoint(tmp_path, "digits", (0,)).load()) == (1, {"seed": 0})
 
     checkpoints()[0].write_bytes(b"cut off")
-    assert Checkpoint(tmp_path, "digits", 0).load() == {}
-    Checkpoint(tmp_path, "digits", 1).clear()
+    assert Checkpoint(tmp_path, "digits", (0,)).load() == {}
+    discard_unfinished(tmp_path, "digits")
     assert not checkpoints()
 
 

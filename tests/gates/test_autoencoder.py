@@ -1,10 +1,11 @@
 import pytest
 import torch
 
-from expertgate import Bank, BankError, DataError, drawings, generalists
-from expertgate.encoders import DEFAULT, RESNET, resolve
+from expertgate import Bank, BankError, DataError, drawings
+from expertgate.encoders.weights import DEFAULT, RESNET, resolve
+from expertgate.engine import generalists
 from expertgate.gates.autoencoder import Autoencoder, SoftmaxRouter
-from expertgate.gaussians import Statistics
+from expertgate.gaussians.statistics import Statistics
 
 
 def test_errors_and_probabilities_are_the_papers():
@@ -38,7 +39,7 @@ def test_the_default_encoder_needs_no_reference(tmp_path, photos):
 
 def test_another_encoder_asks_for_general_photos_and_a_tiny_task_for_more_pictures(tmp_path, photos):
     bank, options = Bank(tmp_path / "bank"), {"gate": "autoencoder", "encoder": "light"}
-    with pytest.raises(BankError, match="--reference"):
+    with pytest.raises(BankError, match="`reference`"):
         bank.learn("shapes", photos / "shapes", **options)
     with pytest.raises(DataError, match="Give 15 or more"):
         bank.learn("day", drawings.draw("landscapes", 3), reference=photos / "digits", **options)

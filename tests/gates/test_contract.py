@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from expertgate import Bank, BankError, drawings
-from expertgate.gates import GATES
+from expertgate.gates import GATES, gate_type
 
 LEARNED = ("shapes", "digits", "fabrics")
 
 
-@pytest.fixture(scope="module", params=[name for name in GATES if "-" not in name])
+@pytest.fixture(scope="module", params=[name for name in GATES.built_in if "-" not in name])
 def teach(request, photos):
-    reference = photos / "landscapes" if GATES[request.param].needs_reference else None
+    reference = photos / "landscapes" if gate_type(request.param).needs_reference else None
 
     def teach(path, tasks):
         bank = Bank(path)
@@ -19,7 +19,7 @@ def teach(request, photos):
             bank.learn(task, photos / task, gate=request.param, encoder="light", reference=reference)
         return bank
 
-    teach.grows = GATES[request.param].grows
+    teach.grows = gate_type(request.param).grows
     return teach
 
 
@@ -64,7 +64,7 @@ def growing(teach, taught, tmp_path, photos):
     taught.copy("shapes", "digits", to=tmp_path / "bank")
     bank = Bank(tmp_path / "bank")
     if not teach.grows:
-        with pytest.raises(BankError, match="--replace"):
+        with pytest.raises(BankError, match="replace=True"):
             bank.learn("shapes", photos / "fabrics", add=True)
         with pytest.raises(BankError, match="they have detectors"):
             bank.merge("shapes", "digits", "both")

@@ -2,8 +2,8 @@ import torch
 from torch.nn.functional import mse_loss
 
 from expertgate import Bank
-from expertgate.gates.detector import kamse
-from expertgate.gates.detector_network import Detector
+from expertgate.gates.detector import Detector
+from expertgate.kinds.play.frames import kamse
 
 
 def test_kamse_is_the_papers_equation():

@@ -3,8 +3,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from expertgate.gaussians import Discriminant, Lens, Statistics
-from expertgate.spool import Spool
+from expertgate.gaussians.discriminant import Discriminant, Metric
+from expertgate.gaussians.statistics import Statistics
+from expertgate.runtime.spool import Spool
 
 VIEWS = (slice(0, None), slice(4, None))
 
@@ -50,7 +51,7 @@ def test_distances_are_mahalanobis_under_the_shrunk_covariance(count, view):
     covariance = 0.7 * spread + 0.3 * sphere * torch.eye(len(spread))
     offsets = (queries[:, None] - statistics.means)[..., part].double()
     wanted = (offsets @ covariance.inverse() * offsets).sum(2) * 0.3 * sphere / (1 + 1 / statistics.counts)
-    found = Discriminant(statistics, VIEWS, Lens(view, 0.3)).log_distances(queries)
+    found = Discriminant(statistics, VIEWS, Metric(view, 0.3)).log_distances(queries)
     present = statistics.counts > 0
     torch.testing.assert_close(found[:, present], wanted[:, present].log(), atol=1e-4, rtol=0)
     assert found[:, ~present].isinf().all()

@@ -9,7 +9,9 @@ from PIL import Image
 from torch.utils.data import DataLoader, IterableDataset
 
 from expertgate import DataError, PictureError, drawings
-from expertgate.inputs import count_inputs, find_inputs, has_labels, read_examples
+from expertgate.inputs import read_examples
+from expertgate.inputs.examples import has_labels
+from expertgate.inputs.finding import count_inputs, find_inputs
 
 SHADES = [Image.new("RGB", (8, 6), (shade, 0, 0)) for shade in range(3)]
 EXPECTED = [("dog", 0), ("cat", 1), ("dog", 2)]
@@ -127,7 +129,7 @@ def test_a_row_a_slice_and_a_loaders_batches_are_answered():
         ),
         (lambda: Dataset.from_dict({"left": SHADES, "right": SHADES, "label": [0] * 3}), "'left' or 'right'"),
         (lambda: table().remove_columns("image"), "no column of pictures among 'label', 'note'"),
-        (lambda: table().remove_columns("label"), "no column of labels.*route"),
+        (lambda: table().remove_columns("label"), "no column of labels"),
         (lambda: table((-1, -1, -1)), "every one is -1"),
         (lambda: table().select([]), "no pictures"),
         (lambda: DatasetDict(test=table()), r"no 'train' split.*dataset\['test'\]"),

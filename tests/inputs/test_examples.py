@@ -79,7 +79,7 @@ def test_a_data_sets_bad_file_fails_alone(make, target_transform):
     ("data", "labels", "message"),
     [
         (BATCH, [1, 2], "3 pictures but 2 labels"),
-        (BATCH, None, "no labels.*--kind route"),
+        (BATCH, None, "no labels"),
         (BATCH, "cat", "one label for each"),
         (BATCH, [1, None, 2], "#1 has no label"),
         (BATCH, np.array([1, 2, np.nan]), "#2 has no label"),

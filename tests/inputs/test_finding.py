@@ -9,7 +9,7 @@ from PIL import Image
 from torch.utils.data import DataLoader, TensorDataset
 
 from expertgate.errors import PictureError
-from expertgate.inputs import count_inputs, find_inputs, is_single
+from expertgate.inputs.finding import count_inputs, find_inputs, is_single
 
 
 def names(inputs):

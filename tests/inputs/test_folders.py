@@ -89,7 +89,7 @@ def test_a_class_may_be_called_train(make, picture):
         ([], "d does not exist"),
         (["d"], "neither a folder nor a CSV"),
         (["d/.DS_Store"], "d holds no pictures"),
-        (["d/1.jpg"], "no class folders.*--kind route"),
+        (["d/1.jpg"], "no class folders"),
         (["d/train/1.jpg", "d/test/1.jpg"], "d/train has no class folders"),
         (["d/val/cat/1.jpg", "d/test/cat/1.jpg"], "no train/ folder"),
         (["d/cat/1.jpg", "d/dog/.DS_Store", "d/dog/old/"], "class folder d/dog is empty"),

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from expertgate import DataError
-from expertgate.inputs import find_clips, read_examples
+from expertgate.inputs import read_examples
+from expertgate.kinds.forecast.finding import find_clips
 
 CAPPED = """
 import resource, sys

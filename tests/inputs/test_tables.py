@@ -93,7 +93,7 @@ def test_a_bad_row_fails_alone_and_makes_no_class(read, row, reason):
         ("path,label\n", "lists no pictures"),
         ("img/1.jpg,cat\nimg/2.jpg,Cat.\n", "line 2: 'Cat.' is almost 'cat' of line 1"),
         ('img/1.jpg,"cat\nimg/2.jpg,dog"\n', "line 1: the label runs over"),
-        ("path\nimg/1.jpg\n", "no labels.*--kind route"),
+        ("path\nimg/1.jpg\n", "no labels"),
         ("path,label\n1.jpg,cat\n", r"line 2 leads to d/1\.jpg.*relative"),
         ("img/1.jpg,cat,indoors\n", "column 2 or 3"),
         ("img/1.jpg,img/2.jpg,cat\n", "which column holds the pictures"),

@@ -7,12 +7,13 @@ import pytest
 import torch
 
 from expertgate import Bank, DataError, drawings
-from expertgate.encoders import Encoder
-from expertgate.evaluation import evidence
+from expertgate.encoders.encoder import Encoder
+from expertgate.engine.evaluation import evidence
+from expertgate.engine.relatedness import relatedness
 from expertgate.gates.gaussian import GaussianGate
 from expertgate.inputs import load_picture
-from expertgate.pixels import as_tensor
-from expertgate.relatedness import relatedness
+from expertgate.inputs.batches import as_tensor
+from expertgate.kinds import load_kind
 from expertgate.report import write_report
 from expertgate.report.page import page
 
@@ -42,7 +43,7 @@ def test_details_agree_with_the_scores_and_with_equation_2(bank, data, monkeypat
     gaps = [one.pictures * abs(one.confidence - one.accuracy) for one in found.details.calibration]
     assert sum(gaps) / found.pictures == pytest.approx(found.calibration_error)
 
-    loaded = bank._loader.snapshot()
+    loaded = bank._latest()
     gates = {task.name: gate for task, gate in zip(loaded.tasks, loaded.gates, strict=True)}
     pixels = [as_tensor(load_picture(path, loaded.setup.encoder.size)) for path in data["digits"].glob("test/*/*")]
     wanted = relatedness(gates["digits"], loaded.encoder.encode(torch.stack(pixels)).features, gates)
@@ -155,7 +156,9 @@ def test_in_a_browser_names_are_text_and_the_page_fits_a_phone(bank, tmp_path):
         tab = browser.new_page(viewport={"width": 360, "height": 700})
         tab.on("request", lambda request: requests.append(request.url))
         for count in 2, 100:
-            (path := tmp_path / f"{count}.html").write_text(page(NAME, "classify", crowded(found, count)), "utf-8")
+            (path := tmp_path / f"{count}.html").write_text(
+                page(NAME, load_kind("classify"), crowded(found, count)), "utf-8"
+            )
             tab.goto(path.as_uri())
             assert tab.inner_text("h1") == NAME
             assert tab.evaluate("document.documentElement.scrollWidth") == 360

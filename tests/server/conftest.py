@@ -1,48 +1,11 @@
 import io
-import time
-from contextlib import ExitStack
-from functools import partial
-from threading import Event, Semaphore, Thread, current_thread, main_thread
+from threading import Event, Semaphore, current_thread, main_thread
 
 import av
-import httpx
 import pytest
 from PIL import ImageChops, ImageFilter
 
 from expertgate import Bank, drawings
-from expertgate.server.address import listen, url
-from expertgate.server.app import open_server
-
-
-@pytest.fixture
-def serve():
-    """Start a real server on a bank's folder, and get a client of it."""
-    with ExitStack() as stack:
-
-        def start(path, token=None, learning=False, opener=Bank):
-            listener = stack.enter_context(listen("127.0.0.1", 0, token))
-            server = stack.enter_context(open_server(partial(opener, path), token=token, learning=learning))
-            (thread := Thread(target=server.run, args=([listener],))).start()
-            stack.callback(thread.join)
-            stack.callback(setattr, server, "should_exit", True)
-            # It never speaks TLS, and loading the certificates would take longer than most tests.
-            return stack.enter_context(httpx.Client(base_url=url(listener), timeout=120, trust_env=False, verify=False))
-
-        yield start
-
-
-@pytest.fixture
-def until():
-    """Wait for something to become true. The deadline only keeps a failure from hanging."""
-
-    def wait(condition):
-        deadline = time.monotonic() + 120
-        while not (value := condition()):
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
-        return value
-
-    return wait
 
 
 @pytest.fixture

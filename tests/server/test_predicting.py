@@ -11,7 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from expertgate import Bank
 from expertgate.server import limits, worker
-from expertgate.store import Store
+from expertgate.store.folder import Store
 
 
 def parts(*paths):
@@ -206,7 +206,7 @@ def test_play(serve, tmp_path, catch):
     Image.fromarray(catch().reset(seed=0)[0]).save(frame := tmp_path / "frame.png")
     client = serve(bank.path, learning=True)
     assert client.post("/predict", content=frame.read_bytes()).json()["action"] == bank.predict(frame).action
-    assert "a game cannot be uploaded" in client.post("/tasks?name=Catch-v0", files=parts(frame)).json()["error"]
+    assert "a play bank cannot be uploaded" in client.post("/tasks?name=Catch-v0", files=parts(frame)).json()["error"]
 
 
 def test_forecast(serve, forecaster, clips, star):

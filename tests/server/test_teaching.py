@@ -94,7 +94,7 @@ def test_refusals_and_failures(serve, bank, photos, star, ended, monkeypatch):
         ("", {"content": str(photos / "landscapes")}, "multipart"),
         (f"&encoder={star}", {"files": one}, "'encoder'"),
         ("%0A", {"files": one}, "control character"),
-        ("&kind=play", {"files": one}, "'kind'"),
+        ("&kind=play", {"files": one}, "cannot be uploaded"),
         ("", {"files": one * 2}, "sent twice"),
         ("", {"files": [("file", ("a/" * 17 + "1.png", picture))]}, "deep"),
     ):
@@ -119,7 +119,7 @@ def test_messages_name_the_options_that_a_client_has(serve, bank, star, pairs, e
     loose, filed = [("file", ("1.png", picture))], [("file", ("a/1.png", picture))]
     assert failure(client, "name=x", loose).endswith("Put each class's pictures in a folder of its own.")
     assert re.search(r"'a --add' .* add=true\.$", failure(client, "name=a --add&add=true", filed))
-    assert re.search(r"--tune.*are for the command line", failure(client, "name=x&steps=3", filed))
+    assert re.search(r"Add --tune \(on the command line\)", failure(client, "name=x&steps=3", filed))
 
     client = serve(shutil.copytree(STORED, tmp_path / "restorer"), learning=True)
     assert "Use replace=true with all" in failure(client, "name=invert&add=true", parts(pairs))

@@ -9,8 +9,9 @@ from types import SimpleNamespace
 import pytest
 
 from expertgate import BankError
-from expertgate.store import Store, checking, files, forgetting
+from expertgate.store import checking, files, forgetting
 from expertgate.store.copying import copy_tasks
+from expertgate.store.folder import Store
 
 fcntl = pytest.importorskip("fcntl")
 

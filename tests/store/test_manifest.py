@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from expertgate import BankError
-from expertgate.store import Manifest, Part, Store, checking, codec, forgetting
+from expertgate.store import checking, codec, forgetting
 from expertgate.store.copying import copy_tasks
-from expertgate.store.manifest import task_name
+from expertgate.store.folder import Store
+from expertgate.store.manifest import Manifest, Part, task_name
 
 STORED = Path(__file__).parents[1] / "stored" / "format-1-autoencoder"
 TEXT = (STORED / "bank.json").read_bytes()
@@ -39,7 +40,7 @@ def places(value, above=()):
     [
         (["format"], 0),
         (["setup"], None),
-        (["setup", "kind"], "route"),
+        (["setup", "kind"], "../x"),
         (["setup", "gate"], "../x"),
         (["setup", "generalist", "name"], "shapes"),
         (["setup", "encoder", "model"], "hf-hub:someone/else"),
@@ -155,7 +156,7 @@ def test_ten_thousand_tasks_in_one_chain_are_copied_checked_and_forgotten(tmp_pa
     store.commit(lambda _: many(10_000, chained=True))
     assert len(copy_tasks(store, ["task 9999"], copy)) == 10_000
     assert (checking.check(copy).tasks, checking.check(copy).damage) == (10_000, ())
-    with pytest.raises(BankError, match=r"\A.{,500}--cascade`.\Z"):
+    with pytest.raises(BankError, match=r"\A.{,500}cascade=True.\Z"):
         forgetting.doomed(copy, "task 1", cascade=False)
     forgetting.forget(copy, forgetting.doomed(copy, "task 1", cascade=True))
     assert [task.name for task in copy.read().tasks] == ["task 0"]

@@ -8,30 +8,14 @@ from typing import Annotated
 import typer
 
 import expertgate
-from expertgate.cli import demo, evaluate, export, manage, play, predict, serve, teach
+from expertgate.cli import demo, evaluate, manage, play, predict, serve, teach
 from expertgate.cli.terminal import say, show
-from expertgate.errors import ExpertGateError
+from expertgate.errors import ExpertGateError, on_command_line
 
-app = typer.Typer(
-    help="Learn image tasks one after another, and answer any picture with no task label.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-for command in (
-    demo.demo,
-    teach.learn,
-    predict.predict,
-    evaluate.evaluate,
-    manage.tasks,
-    teach.related,
-    manage.forget,
-    manage.check,
-    teach.merge,
-    manage.copy,
-    play.play,
-    serve.serve,
-    export.export,
-):
+app = typer.Typer(help=expertgate.__doc__, no_args_is_help=True, pretty_exceptions_enable=False)
+_DAILY = demo.demo, teach.learn, predict.predict, evaluate.evaluate, manage.tasks, teach.related
+_UPKEEP = manage.forget, manage.check, teach.merge, manage.copy
+for command in (*_DAILY, *_UPKEEP, play.play, serve.serve, serve.export):
     app.command()(command)
 
 
@@ -60,7 +44,7 @@ def run() -> None:
     try:
         app(prog_name="expertgate")
     except ExpertGateError as error:
-        say(f"error: {error}")
+        say(f"error: {error.worded(on_command_line)}")
         sys.exit(1)
     except MemoryError:
         say("error: there is not enough memory. Close other programs, or lower --memory if the command has it.")

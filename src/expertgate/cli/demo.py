@@ -8,29 +8,27 @@ from typing import Annotated
 import typer
 
 from expertgate import drawings
+from expertgate.cli.learned import show_learned
 from expertgate.cli.options import Device, open_bank
 from expertgate.cli.predict import describe
-from expertgate.cli.teach import show_learned
 from expertgate.cli.terminal import show
 from expertgate.errors import DataError
 
 LEARNED = ("shapes", "digits", "fabrics")
-STRANGER = "landscapes"
+UNTAUGHT = "landscapes"
 
 
 def demo(
-    keep: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Leave the pictures and the bank in this new folder.")
-    ] = None,
+    keep: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep it all in this new folder.")] = None,
     device: Device = None,
 ) -> None:
-    """Learn three drawn tasks in turn, answer mixed pictures, and turn a stranger away."""
+    """Learn three drawn tasks in turn, answer mixed pictures, and reject those of a fourth."""
     with ExitStack() as stack:
         if keep:
             try:
                 keep.mkdir(parents=True)
             except OSError as error:
-                raise DataError(f"cannot make the folder {keep}: {error.strerror}. Choose a new one.") from error
+                raise DataError(f"cannot make the folder {keep}: {error.strerror}.", "Choose a new one.") from error
         stack.enter_context(chdir(keep or stack.enter_context(TemporaryDirectory())))
         bank = stack.enter_context(open_bank("bank", device))
         for task in LEARNED:
@@ -40,10 +38,10 @@ def demo(
             show_learned(bank.learn(task, f"photos/{task}"))
             show()
         Path("new").mkdir()
-        for task in (*LEARNED, STRANGER):
+        for task in (*LEARNED, UNTAUGHT):
             for picture, label in drawings.draw(task, per_class=1, seed=2):
                 picture.save(f"new/{label}-{task}.png")
-        show(f"$ expertgate predict bank new    # New pictures with no task label. It was never taught {STRANGER}.")
+        show(f"$ expertgate predict bank new    # New pictures with no task label. It was never taught {UNTAUGHT}.")
         for prediction in bank.stream("new"):
             show(f"{prediction.input + ':':26} {describe(prediction)}")
     if keep:

@@ -7,10 +7,11 @@ import typer
 
 from expertgate.cli.options import BankPath, Json, Yes
 from expertgate.cli.terminal import count, percent, say, show, show_json, show_table
-from expertgate.errors import BankError
-from expertgate.results import TaskInfo
-from expertgate.store import Store, checking, forgetting
+from expertgate.errors import BankError, on_command_line
+from expertgate.results.tasks import TaskInfo
+from expertgate.store import checking, forgetting
 from expertgate.store.copying import copy_tasks
+from expertgate.store.folder import Store
 
 
 def tasks(bank: BankPath, as_json: Json = False) -> None:
@@ -19,20 +20,13 @@ def tasks(bank: BankPath, as_json: Json = False) -> None:
     if as_json:
         show_json(infos)
         return
-    rows = [
-        (
-            task.name,
-            task.kind,
-            task.expert or "-",
-            task.source or ", ".join(task.parents) or "-",
-            len(task.classes) or "-",
-            task.examples,
-            _quality(task),
-            f"{task.bytes / 1e6:.1f} MB",
-        )
-        for task in infos
-    ]
-    show_table(["task", "kind", "expert", "source", "classes", "examples", "held back", "size"], rows, text_columns=4)
+    header = ["task", "kind", "expert", "source", "classes", "examples", "validation", "size"]
+    show_table(header, map(_row, infos), text_columns=4)
+
+
+def _row(task: TaskInfo) -> list[object]:
+    names = task.name, task.kind, task.expert, task.source or ", ".join(task.parents), len(task.classes)
+    return [*(name or "-" for name in names), task.examples, _quality(task), f"{task.bytes / 1e6:.1f} MB"]
 
 
 def _quality(task: TaskInfo) -> str:
@@ -53,7 +47,7 @@ def forget(
     name = names[0]
     if not yes:
         if not sys.stdin.isatty():
-            raise BankError(f"forgetting {name!r} cannot be undone, and there is no terminal to ask at. Add --yes.")
+            raise BankError(f"forgetting {name!r} cannot be undone, and there is no terminal to ask at.", "Add --yes.")
         typer.confirm(f"Forget {', '.join(map(repr, names))}? This cannot be undone.", abort=True, err=True)
     forgotten = forgetting.forget(store, names)
     for gone in names:
@@ -64,7 +58,7 @@ def forget(
 
 def check(bank: BankPath, as_json: Json = False) -> None:
     """Read every file of a bank, and say what is damaged and how to mend it."""
-    checked = checking.check(Store(bank))
+    checked = checking.check(Store(bank), on_command_line)
     if as_json:
         show_json(checked)
     else:

@@ -19,13 +19,8 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps. By default, the best at hand.")]
 Memory = Annotated[int, typer.Option(min=0, metavar="MB", help="The budget for loaded experts.")]
-Ray = Annotated[
-    str | None,
-    typer.Option(metavar="local|ADDRESS", help="Run on Ray, here or on a cluster. Paths may then be like s3://."),
-]
-Workers = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="With --ray, how many workers. By default, one a GPU or core.")
-]
+Ray = Annotated[str | None, typer.Option(metavar="local|ADDRESS", help="Run on Ray. Paths may then be like s3://.")]
+Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Ray's workers. By default, one a GPU or core.")]
 
 
 def new_bank(path: str, **options: Any) -> Bank:

@@ -1,17 +1,18 @@
-"""Files that `predict` makes. Nothing that exists is ever written over."""
+"""Files and folders that `predict` makes. Nothing that exists is ever written over."""
 
+import hashlib
+import ntpath
 import os
+import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from expertgate.errors import DataError
+from expertgate.results.answers import Output
 from expertgate.store.files import new_file
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
 
 _LONGEST_STEM = 220  # Bytes. Most file systems allow a name 255.
 
@@ -39,7 +40,7 @@ class Outputs:
             return True
         return bool(self._written) and Path(source).resolve() in self._written
 
-    def write(self, source: str, output: Image | tuple[Image, ...]) -> str | None:
+    def write(self, source: str, output: Output) -> str | None:
         """A picture becomes a file, and frames a folder of files."""
         if self._folder is None:
             return None
@@ -79,10 +80,10 @@ def writing(path: Path, option: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise DataError(f"cannot write to {path}: {error.strerror}. Choose another {option}.") from error
+        raise DataError(f"cannot write to {path}: {error.strerror}.", f"Choose another {option}.") from error
 
 
-def _make(path: Path, output: Image | tuple[Image, ...]) -> None:
+def _make(path: Path, output: Output) -> None:
     if isinstance(output, tuple):
         path.mkdir()
         for number, frame in enumerate(output, start=1):
@@ -90,3 +91,34 @@ def _make(path: Path, output: Image | tuple[Image, ...]) -> None:
     else:
         with new_file(path) as stream:
             output.save(stream, "PNG", compress_level=1)
+
+
+_LONGEST = 80  # Bytes. Two of these and a file's name must fit in the 260 characters of a Windows path.
+# The tilde is left to the names that are changed here, and to the short names that Windows makes up.
+_FORBIDDEN = '<>:"/\\|?*~'
+
+
+class FolderNames:
+    """Gives each name a folder of its own, beside those of its `siblings` and the folder `taken`."""
+
+    def __init__(self, siblings: Iterable[str], taken: str | None = None) -> None:
+        self._taken = taken
+        self._spellings = defaultdict[str, set[str]](set)
+        for name in siblings:
+            self._spellings[_folded(name)].add(name)
+
+    def __call__(self, name: str) -> str:
+        """The name itself where that is safe. Otherwise the nearest safe name, marked with a digest of the real one."""
+        legal = "".join("_" if one in _FORBIDDEN or unicodedata.category(one)[0] == "C" else one for one in name)
+        safe = shorten(legal, _LONGEST).strip(". ") or "_"
+        safe = f"_{safe}" if ntpath.isreserved(safe) else safe
+        spellings = self._spellings[_folded(name)]
+        spellings.add(name)  # A task may be learned while pictures are being sorted.
+        if safe == name and len(spellings) == 1 and _folded(name) != self._taken:
+            return name
+        return f"{safe}~{hashlib.sha256(name.encode(errors='surrogatepass')).hexdigest()[:8]}"
+
+
+def _folded(name: str) -> str:
+    """Equal for names that some file system takes for one. Windows compares capitals, and macOS folds case."""
+    return unicodedata.normalize("NFD", unicodedata.normalize("NFD", name).upper().casefold())

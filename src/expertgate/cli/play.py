@@ -1,15 +1,19 @@
-"""The command that plays a game."""
+"""The command that plays a game, and records it."""
 
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from expertgate.cli.options import BankPath, Device, Json, open_bank
 from expertgate.cli.terminal import count, show, show_json
-from expertgate.store import Store
+from expertgate.errors import DataError
+from expertgate.runtime.importing import require
+from expertgate.store.files import new_file
+from expertgate.store.folder import Store
 
 
 def play(
@@ -24,8 +28,6 @@ def play(
 ) -> None:
     """Play a game. The gates choose the expert from its frames."""
     Store(bank).read_existing()
-    from expertgate.games.recording import recording
-
     with open_bank(bank, device) as opened, recording(record) if record else nullcontext() as write:
         watch = (lambda episode, frame: None if episode else write(frame)) if write else None
         played = opened.play(game, episodes=episodes, steps=steps, seed=seed, watch=watch)
@@ -38,3 +40,31 @@ def play(
         show(f"The gates chose '{task}' for {chosen / frames:.1%} of the frames.")
     if played.unknown > frames / 2:
         show(f"{played.unknown / frames:.0%} of the frames fit no task: the bank has not learned this game.")
+
+
+RATE = 15  # An Atari game's own pace, at four frames a step.
+LEAST_SIDE = 320
+_CODECS = {".mp4": "libx264", ".mov": "libx264", ".mkv": "libx264", ".webm": "libvpx-vp9"}
+
+
+@contextmanager
+def recording(file: Path) -> Iterator[Callable[[Any], None]]:
+    av = require("av", "play")
+    if file.suffix.lower() not in _CODECS:
+        raise DataError(f"cannot record to {file}.", f"End its name with one of: {', '.join(_CODECS)}.")
+    try:
+        with new_file(file) as opened, av.open(opened, "w") as video:
+            stream = video.add_stream(_CODECS[file.suffix.lower()], RATE)
+
+            def write(frame: Any) -> None:
+                scale = 2 * -(-LEAST_SIDE // (2 * min(frame.size)))  # Even, as the codecs need.
+                frame = frame.resize((scale * frame.width, scale * frame.height), resample=0)  # Nearest.
+                if not stream.codec_context.is_open:
+                    stream.codec_context.width, stream.codec_context.height = frame.size
+                video.mux(stream.encode(av.VideoFrame.from_image(frame)))
+
+            yield write
+            video.mux(stream.encode())
+    except (OSError, av.FFmpegError) as error:
+        cause = "it exists already" if isinstance(error, FileExistsError) else error.strerror
+        raise DataError(f"cannot record to {file}: {cause}.", "Choose another name or folder.") from error

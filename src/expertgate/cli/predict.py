@@ -4,7 +4,7 @@ import os
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,8 +14,12 @@ from expertgate.cli.sheet import sheet
 from expertgate.cli.sorting import Sorter
 from expertgate.cli.terminal import closed_pipe_ignored, count, full_name, say, show, show_json
 from expertgate.errors import DataError
-from expertgate.results import ANSWER_FIELDS, DRAWING, Answer, Prediction
-from expertgate.store import MEMORY, Store
+from expertgate.results.answers import Answer, Prediction
+from expertgate.store import MEMORY
+from expertgate.store.folder import Store
+
+if TYPE_CHECKING:
+    from expertgate.kinds import Kind
 
 
 def predict(
@@ -37,15 +41,19 @@ def predict(
 ) -> None:
     """Answer pictures, with no task label. The exit status is 1 if any could not be read."""
     manifest = Store(bank).read_existing()
-    kind = manifest.setup.kind if manifest.setup else "route"
+    from expertgate.kinds import load_kind
+    from expertgate.kinds.protocol import DEFAULT_KIND
+
+    kind = load_kind(manifest.setup.kind if manifest.setup else DEFAULT_KIND)
     _check_options(bank, kind, out, sort, link)
     if ray and sort and any("://" in given for given in inputs):
-        raise DataError("--sort copies files of this machine, not of an object store. Use --csv to list the answers.")
+        cause = "--sort copies files of this machine, not of an object store."
+        raise DataError(cause, "Use --csv to list the answers.")
     outputs, failed, unknown = Outputs(out, inputs), False, 0
     sorter = Sorter(sort, {one.name: one.classes for one in manifest.tasks}, link) if sort else None
     inputs = sorter.without_sorted(inputs) if sorter else inputs
-    experts = bool(out) or kind not in DRAWING
-    own = ANSWER_FIELDS.get(kind) if experts else None
+    experts = bool(out) or kind.display.field != "output"
+    own = kind.display.field if experts else None
     columns = ["input", "task", own, "confidence", threshold is not None and "also", sorter and "sorted", "error"]
     table = sheet(csv, [name for name in columns if isinstance(name, str)]) if csv else nullcontext()
     with table as add_row, open_on(ray, workers, bank, device, memory) as opened:
@@ -56,9 +64,8 @@ def predict(
                 continue
             failed |= prediction.error is not None
             unknown += prediction.task is None and prediction.error is None
-            row: dict[str, Any] = prediction.as_json(
-                kind, partial(outputs.write, prediction.input), threshold is not None
-            )
+            save = partial(outputs.write, prediction.input)
+            row: dict[str, Any] = prediction.as_json(kind.display.field, save, threshold is not None)
             if sorter:
                 row["sorted"] = None if prediction.error else sorter.place(prediction)
             if add_row:
@@ -83,16 +90,18 @@ def _show(prediction: Prediction, row: dict[str, Any], as_json: bool) -> None:
         show(f"{prediction.input}: {describe(prediction)}" + "".join(f" -> {file}" for file in made if file))
 
 
-def _check_options(bank: str, kind: str, out: Path | None, sort: Path | None, link: bool) -> None:
-    if out and kind not in DRAWING:
-        raise DataError(f"--out is for restored pictures and forecasts, and {bank} makes neither. Leave it out.")
-    if (folder := out or sort) and Path(os.path.realpath(folder)).is_relative_to(os.path.realpath(Store(bank).path)):
-        raise DataError(f"{folder} is in the bank's own folder, which holds no pictures. Choose another.")
+def _check_options(bank: str, kind: Kind, out: Path | None, sort: Path | None, link: bool) -> None:
+    if out and kind.display.field != "output":
+        raise DataError(f"--out is for answers that are pictures, and {bank} makes none.", "Leave it out.")
+    for folder in filter(None, (out, sort)):
+        if Path(os.path.realpath(folder)).is_relative_to(os.path.realpath(Store(bank).path)):
+            raise DataError(f"{folder} is in the bank's own folder, which holds no pictures.", "Choose another.")
     if link and not sort:
         raise typer.BadParameter("it says how to sort, so give --sort DIR too.", param_hint="--link")
-    if sort and kind == "forecast":
-        raise DataError(f"--sort is for pictures, and {bank} answers clips. Use --csv to list each clip's task.")
-    if not out and not sort and kind in DRAWING:
+    if sort and kind.reader.frames > 1:
+        cause = f"--sort is for pictures, and {bank} answers {kind.display.input}s."
+        raise DataError(cause, "Use --csv to list the answers.")
+    if not out and not sort and kind.display.field == "output":
         say("No picture is saved without --out DIR.")
 
 
@@ -108,4 +117,5 @@ def describe(prediction: Prediction) -> str:
 
 def _describe_one(answer: Prediction | Answer) -> str:
     label = answer.label if answer.action is None else f"action {answer.action}"
-    return f"{full_name(str(answer.task), label)} ({answer.confidence:.0%})"
+    extra = "".join(f", {name} {value}" for name, value in answer.extra.items())
+    return f"{full_name(str(answer.task), label)} ({answer.confidence:.0%}){extra}"

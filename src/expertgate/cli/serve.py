@@ -1,4 +1,4 @@
-"""The command that puts a bank on HTTP."""
+"""The commands that ship a bank: on HTTP, or as an ONNX file."""
 
 import signal
 import sys
@@ -9,19 +9,18 @@ from typing import Annotated
 import typer
 
 from expertgate.cli.options import BankPath, Device, Memory, new_bank
-from expertgate.cli.terminal import say
-from expertgate.extras import require
+from expertgate.cli.terminal import say, show
+from expertgate.runtime.importing import require
 from expertgate.server.address import TOKEN_VARIABLE, listen, url
-from expertgate.store import MEMORY, Store
+from expertgate.store import MEMORY
+from expertgate.store.folder import Store
 
 
 def serve(
     bank: BankPath,
     host: Annotated[str, typer.Option(help="The address to listen on. Any but loopback needs a token.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
-    allow_learning: Annotated[
-        bool, typer.Option("--allow-learning", help="Let clients teach and forget tasks. The bank may be new.")
-    ] = False,
+    allow_learning: Annotated[bool, typer.Option("--allow-learning", help="Let clients teach and forget.")] = False,
     token: Annotated[str | None, typer.Option(envvar=TOKEN_VARIABLE, help="A secret that clients must send.")] = None,
     memory: Memory = MEMORY,
     device: Device = None,
@@ -48,3 +47,11 @@ def _stop_in_order() -> None:
         signal.signal(signal.SIGBREAK, signal.default_int_handler)
     elif signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # The terminal closes, and there is no nohup.
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
+
+
+def export(bank: BankPath, file: Annotated[str, typer.Argument(metavar="FILE.onnx", help="A new file.")]) -> None:
+    """Write a classify or route bank as one ONNX file, which needs only onnxruntime."""
+    Store(bank).read_existing()
+    from expertgate.export import export_onnx
+
+    show(f"Wrote {file} ({export_onnx(bank, file).stat().st_size / 1e6:.0f} MB).")

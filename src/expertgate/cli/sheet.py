@@ -25,7 +25,8 @@ def sheet(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Mapping[str,
             # Excel takes a file for UTF-8 only if it starts with a byte-order mark.
             stream = path.open("x", encoding="utf-8-sig", errors="backslashreplace", newline="")
         except FileExistsError as error:
-            raise DataError(f"{path} exists, and --csv never overwrites. Remove it, or choose another name.") from error
+            cause = f"{path} exists, and --csv never overwrites."
+            raise DataError(cause, "Remove it, or choose another name.") from error
     writer, started = csv.writer(stream), False
 
     def add(row: Mapping[str, object]) -> None:

@@ -11,12 +11,10 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from expertgate.cli.folder_names import FolderNames
-from expertgate.cli.outputs import claim, numbered, shorten, writing
+from expertgate.cli.outputs import FolderNames, claim, numbered, shorten, writing
 from expertgate.errors import DataError
-from expertgate.report.destination import try_folder
-from expertgate.results import Prediction
-from expertgate.store.files import new_file
+from expertgate.results.answers import Prediction
+from expertgate.store.files import new_file, try_folder
 
 UNKNOWN = "unknown"
 _LONGEST_SUFFIX = 12
@@ -37,11 +35,10 @@ class Sorter:
         """`inputs`, with any folder that holds the sorted one opened up to leave it out, so that it is never read."""
         own = Path(os.path.realpath(self.folder))
         if any(Path(os.path.realpath(given)) == own for given in inputs):
-            raise DataError(
-                f"{self.folder} is an input, so it cannot be sorted into. Try --sort {self.folder / 'sorted'}."
-            )
+            cause = f"{self.folder} is an input, so it cannot be sorted into."
+            raise DataError(cause, f"Try --sort {self.folder / 'sorted'}.")
         if not (kept := [path for given in inputs for path in _around(given, own)]):
-            raise DataError(f"there are no pictures to sort outside {self.folder}. Check the path.")
+            raise DataError(f"there are no pictures to sort outside {self.folder}.", "Check the path.")
         return kept
 
     def place(self, prediction: Prediction) -> str:

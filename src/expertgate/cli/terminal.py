@@ -12,8 +12,8 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from expertgate import progress
-from expertgate.results import Skipped
+from expertgate import runtime
+from expertgate.results.answers import Skipped
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -53,7 +53,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_col
 
 def say_skipped(skipped: Iterable[Skipped]) -> None:
     for entry in skipped:
-        say(f"skipped {entry.input}: {entry.reason}")
+        say(f"skipped {entry}")
 
 
 def percent(share: float | None) -> str:
@@ -69,15 +69,13 @@ def count(number: int, one: str, many: str | None = None) -> str:
 
 
 @contextmanager
-def progress_bar() -> Iterator[progress.Progress]:
+def progress_bar() -> Iterator[runtime.Progress]:
     """It shows only on a terminal."""
     console = Console(stderr=True, soft_wrap=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     # Results may be lifted above the bar only when they are going to the same screen anyway.
-    bar = Progress(
-        *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty(), disable=not console.is_terminal
-    )
-    with bar:
+    lifted, hidden = sys.stdout.isatty(), not console.is_terminal
+    with Progress(*columns, console=console, transient=True, redirect_stdout=lifted, disable=hidden) as bar:
         stages = {"loading": bar.add_task("loading", total=None)}
 
         def report(stage: str, done: int, total: int | None) -> None:

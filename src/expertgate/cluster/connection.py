@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
 from expertgate.errors import ExpertGateError
-from expertgate.extras import require
+from expertgate.runtime.importing import require
 
 ray = require("ray", "ray")
 logger = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ def connect(address: str = "local", workers: int | None = None) -> Iterator[None
             ray.init(address, **options)
         except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
             fix = "Check Ray's logs." if address == "local" else f"{_GIVE} This machine must be one of its nodes."
-            raise ClusterError(f"cannot use Ray at {address!r} ({cause(error)}). {fix}") from error
+            raise ClusterError(f"cannot use Ray at {address!r} ({cause(error)}).", fix) from error
         require("ray.data", "ray")
         # Ray Data describes every job at length, and a failure reaches the caller anyway.
         stack.enter_context(patch.object(logging.getLogger("ray.data"), "handlers", [logging.NullHandler()]))
@@ -88,20 +88,18 @@ def _override(stack: ExitStack, name: str, value: object) -> None:
     try:
         stack.enter_context(patch(name, value))
     except AttributeError as error:
-        raise ClusterError(
-            f"Ray {ray.__version__} has no {name}, which must be changed to keep it private and quiet. "
-            "Install ray[data]==2.61.*, or call ray.init yourself first."
-        ) from error
+        cause = f"Ray {ray.__version__} has no {name}, which must be changed to keep it private and quiet."
+        raise ClusterError(cause, "Install ray[data]==2.61.*, or call ray.init yourself first.") from error
 
 
 def _knock(address: str) -> None:
     """Ray itself would go on trying a wrong address for minutes."""
     if "://" in address:
-        raise ClusterError(f"Ray Data does not run through a client address such as {address}. {_GIVE}")
+        raise ClusterError(f"Ray Data does not run through a client address such as {address}.", _GIVE)
     host, _, port = address.rpartition(":")
     if not (host and port.isdecimal() and int(port) < 2**16):
-        raise ClusterError(f"{address!r} is not the address of a Ray. {_GIVE}")
+        raise ClusterError(f"{address!r} is not the address of a Ray.", _GIVE)
     try:
         socket.create_connection((host.strip("[]"), int(port)), _PATIENCE).close()
     except (OSError, UnicodeError) as error:
-        raise ClusterError(f"no Ray answers at {address} ({cause(error)}). {_GIVE}") from error
+        raise ClusterError(f"no Ray answers at {address} ({cause(error)}).", _GIVE) from error

@@ -1,6 +1,5 @@
 """The driver: it holds the bank, and hands the pictures to workers."""
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from copy import replace
@@ -8,31 +7,28 @@ from functools import partial
 from itertools import chain
 from typing import Any, Self
 
-from expertgate.answering import Question, answer, in_batches
-from expertgate.bank import Bank
+from expertgate.bank import Bank, Data, Inputs
 from expertgate.cluster.connection import ClusterError, connect
 from expertgate.cluster.jobs import Workers, dataset_of, values_of
-from expertgate.cluster.lessons import read_on
+from expertgate.cluster.lessons import encode_on
 from expertgate.cluster.objects import find_anywhere, is_uri, read_stored
 from expertgate.cluster.parcel import Parcel
 from expertgate.cluster.shards import rounds
-from expertgate.encoders import Encoder
 from expertgate.encoders.weights import download
+from expertgate.engine.answering import Question, answer, in_batches
+from expertgate.engine.learning.algorithm import learn
+from expertgate.engine.learning.plan import Plan, make_plan
+from expertgate.engine.learning.request import Request
+from expertgate.engine.learning.setup import choose_kind
+from expertgate.engine.routing import Window
 from expertgate.errors import DataError
-from expertgate.gaussians import Statistics
-from expertgate.inputs import Examples, Item
-from expertgate.kinds import PARTS
-from expertgate.learning import learn
-from expertgate.learning.choices import choose_kind
-from expertgate.lesson import Lesson
-from expertgate.progress import Progress
-from expertgate.request import Request
-from expertgate.results import Learned, Prediction
-from expertgate.routing import Window
-from expertgate.store import Manifest, Setup, afresh
-from expertgate.store.manifest import Kind
+from expertgate.inputs import Item
+from expertgate.kinds import Kind
+from expertgate.results.answers import Prediction
+from expertgate.results.tasks import Learned
+from expertgate.store.folder import afresh
 
-_WITHOUT = "Leave out --ray (in Python, use the Bank itself)."
+_WITHOUT = "Do this without Ray."
 
 
 class Cluster:
@@ -46,10 +42,10 @@ class Cluster:
         self, bank: Bank, address: str = "local", *, workers: int | None = None, device: str | None = None
     ) -> None:
         if device not in (None, "auto", "cpu", "cuda"):
-            raise ClusterError(f"Ray gives each worker its device, so it cannot be {device!r}. Give cpu or cuda.")
+            raise ClusterError(f"Ray gives each worker its device, so it cannot be {device!r}.", "Give cpu or cuda.")
         if workers is not None and (not isinstance(workers, int) or workers < 1):
-            raise ClusterError(f"there cannot be {workers!r} workers. Give 1 or more.")
-        self._loader, self._progress = bank._loader, bank._progress
+            raise ClusterError(f"there cannot be {workers!r} workers.", "Give 1 or more.")
+        self._loader, self._latest, self._progress = bank._loader, bank._latest, bank._progress
         self._address, self._count, self._device = address, workers, device
         self._connection = ExitStack()
 
@@ -59,30 +55,27 @@ class Cluster:
     def __exit__(self, *error: object) -> None:
         self._connection.close()
 
-    def learn(self, task: str, data: object, labels: Iterable[object] | None = None, **options: Any) -> Learned:
+    def learn(self, task: str, data: Data, labels: Iterable[object] | None = None, **options: Any) -> Learned:
         """As `Bank.learn`, for the default gate and expert. `data` may also be a folder's URI, such as s3://b/birds."""
-        request, bank = Request(task, **options), self._loader.store.read()
-        request = replace(request, encoder=request.encoder and os.fspath(request.encoder))
-        kind = choose_kind(bank.setup, request.kind, None if is_uri(data) else data)
+        request = Request.of(task, **options)
+        kind = choose_kind(self._loader, self._loader.store.read(), request.choices, None if is_uri(data) else data)
         _check_kind(kind)
-        _check_parts(bank, kind, request)
         if is_uri(data):
             if labels is not None:
-                raise DataError("a folder brings its own labels. Leave out labels, or give a list of pictures.")
-            data = read_stored(data, labelled=kind == "classify")
-        work = partial(learn, self._loader, request, data, labels, self._progress, partial(self._read, kind))
-        return afresh(work, data, labels)
+                raise DataError("a folder brings its own labels.", "Leave out labels, or give a list of pictures.")
+            data = read_stored(data, labelled=kind.reader.labelled)
+        return afresh(lambda: self._learn(make_plan(self._loader, request, data, labels, self._progress)), data, labels)
 
-    def predict(self, inputs: object, **options: Any) -> list[Prediction]:
+    def predict(self, inputs: Inputs, **options: Any) -> list[Prediction]:
         """As `stream`, in a list."""
         return list(self.stream(inputs, **options))
 
-    def stream(self, inputs: object, **options: Any) -> Iterator[Prediction]:
+    def stream(self, inputs: Inputs, **options: Any) -> Iterator[Prediction]:
         """As `Bank.stream`, from one version of the bank, whatever is learned meanwhile. Paths may also be URIs."""
-        question, bank = Question(**options), self._loader.snapshot()
-        _check_kind(bank.setup.kind)
+        question, bank = Question(**options), self._latest()
+        _check_kind(bank.kind)
         if question.window > 1:
-            raise ClusterError(f"a window needs the inputs one after another, and workers share them out. {_WITHOUT}")
+            raise ClusterError("a window needs the inputs one after another, and workers share them out.", _WITHOUT)
         if question.task is not None:
             bank.manifest.task(question.task)
         return self._answers(find_anywhere(inputs), question)
@@ -93,7 +86,7 @@ class Cluster:
         return Workers.find(self._count, self._device)
 
     def _send(self, device: str) -> Parcel:
-        bank = self._loader.snapshot()
+        bank = self._latest()
         parts = (self._loader.store.load(part, "the bank") for part in bank.manifest.parts)
         files = chain(parts, [download(bank.setup.encoder)] if bank.setup.encoder.revision else [])
         return Parcel.send(self._loader, device, bank.setup, bank.tasks, files)
@@ -108,21 +101,14 @@ class Cluster:
                 yield from predictions
                 self._progress("answering", done := done + len(predictions), None)
 
-    def _read(
-        self,
-        kind: Kind,
-        examples: Examples,
-        encoder: Encoder,
-        progress: Progress,
-        *,
-        keep: frozenset[str],
-        known: tuple[str, ...],
-        prior: Statistics | None,
-    ) -> Lesson:
-        assert keep <= {"features"}
-        workers, setup = self._workers(), Setup(kind, "gaussian", encoder.spec)
-        parcel = Parcel.send(self._loader, workers.device, setup, (), [self._loader.weights(encoder.spec)()])
-        return read_on(workers, parcel, examples, encoder, progress, known, prior)
+    def _learn(self, plan: Plan) -> Learned:
+        for role, part, usual in ("gate", plan.setup.gate, "gaussian"), ("expert", plan.expert, "linear"):
+            if part not in (None, usual):
+                cause = f"the {part} {role} needs all the examples in one place, and Ray gathers statistics."
+                raise ClusterError(cause, _WITHOUT)
+        workers, weights = self._workers(), self._loader.weights(plan.setup.encoder)()
+        parcel = Parcel.send(self._loader, workers.device, plan.setup, (), [weights])
+        return learn(replace(plan, encode_with=partial(encode_on, workers, parcel)))
 
 
 def _answer(parcel: Parcel, question: Question, items: list[Item]) -> list[Prediction]:
@@ -130,20 +116,6 @@ def _answer(parcel: Parcel, question: Question, items: list[Item]) -> list[Predi
     return list(chain.from_iterable(batches))
 
 
-def _check_kind(kind: str) -> None:
-    if kind not in ("classify", "route"):
-        raise ClusterError(f"Ray runs classify and route banks: a {kind} bank needs more than features. {_WITHOUT}")
-
-
-def _check_parts(bank: Manifest, kind: Kind, request: Request) -> None:
-    usual = PARTS[kind, bank.setup.preset if bank.setup else request.preset]
-    gate = bank.setup.gate if bank.setup else request.gate or usual.gate
-    earlier = bank.find(request.task) if request.add else None
-    expert = request.expert or (earlier.expert_type if earlier else usual.expert)
-    for part, refused in (
-        ("tuning", request.tune),
-        (f"the {gate} gate", gate != "gaussian"),
-        (f"the {expert} expert", expert not in (None, "linear")),
-    ):
-        if refused:
-            raise ClusterError(f"{part} needs all the examples in one place, and Ray gathers statistics. {_WITHOUT}")
+def _check_kind(kind: Kind) -> None:
+    if not kind.portable:
+        raise ClusterError(f"a {kind.name} bank needs more than features, which are all that Ray works on.", _WITHOUT)

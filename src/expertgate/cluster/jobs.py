@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any
 
 from expertgate.cluster.connection import ClusterError, cause, ray
-from expertgate.errors import ExpertGateError
-from expertgate.extras import require
+from expertgate.errors import ExpertGateError, Option
+from expertgate.runtime.importing import require
 
 data = require("ray.data", "ray")
 arrow = require("pyarrow", "ray")
@@ -32,7 +32,8 @@ class Workers:
             device = "cuda" if resources.get("GPU") else "cpu"
         needed = "GPU" if device == "cuda" else "CPU"
         if not (count := count or int(resources.get(needed, 0))):
-            raise ClusterError(f"the cluster has no {needed}. Add a node or, if it grows on demand, give --workers N.")
+            cause = f"the cluster has no {needed}."
+            raise ClusterError(cause, t"Add a node or, if it grows on demand, give {Option('workers')}.")
         return cls(count, device)
 
     def map(self, dataset: Dataset, work: Callable[..., object], *, rows: int = 1, encodes: bool = False) -> Dataset:
@@ -76,10 +77,8 @@ def explained() -> Iterator[None]:
     try:
         yield
     except ray.exceptions.RayError as error:
-        raise ClusterError(
-            f"Ray could not finish ({cause(error)}). "
-            "Check that every node is up, with enough memory and this release of expertgate."
-        ) from error
+        remedy = "Check that every node is up, with enough memory and this release of expertgate."
+        raise ClusterError(f"Ray could not finish ({cause(error)}).", remedy) from error
 
 
 def _call(work: Callable[..., object], table: Any) -> Any:

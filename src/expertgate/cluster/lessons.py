@@ -1,8 +1,8 @@
-"""A lesson read by workers. The features stay in the cluster: the driver gets statistics and the held-back rows."""
+"""A lesson read by workers. The features stay in the cluster: the driver gets statistics and the validation rows."""
 
-from array import array
 from collections import defaultdict
 from collections.abc import Iterable
+from copy import replace
 from functools import partial, reduce
 from itertools import count
 from operator import add
@@ -11,20 +11,19 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from expertgate.batches import batch_length, decode_items
 from expertgate.cluster.connection import ray
 from expertgate.cluster.jobs import Dataset, Workers, dataset_of, explained, joined, values_of
 from expertgate.cluster.parcel import Parcel
 from expertgate.cluster.shards import rounds
-from expertgate.encoders import Encoder
-from expertgate.gaussians import Statistics
-from expertgate.gaussians.sketches import sketch
+from expertgate.gaussians.fingerprints import fingerprint
+from expertgate.gaussians.statistics import Statistics
 from expertgate.inputs import Examples, Item
-from expertgate.lesson import MOST_COMPARED, Lesson, fold_statistics
-from expertgate.progress import Progress
-from expertgate.reading.pictures import begin_lesson, finish_lesson
-from expertgate.results import Skipped
-from expertgate.spool import Spool
+from expertgate.inputs.batches import batch_length, decode_items
+from expertgate.results.answers import Skipped
+from expertgate.runtime.spool import Spool
+from expertgate.training.encoding import Encoding
+from expertgate.training.folds import Folds, fold_statistics
+from expertgate.training.lesson import Context, Lesson
 
 _ROWS_A_SUMMARY = 32_768  # Statistics are smaller than their features only from some 10,000 rows on.
 _JOINED_AT_ONCE = 4
@@ -38,14 +37,14 @@ class _Shard(NamedTuple):
 
 
 class _Summary(NamedTuple):
-    """Of some rows: each fold's statistics, and those rows that are held back, with their features."""
+    """Of some rows: each fold's statistics, and the validation rows, with their features."""
 
     statistics: dict[int, Statistics]
     rows: Tensor
     features: Tensor
 
 
-class _HeldBack(Spool):
+class _ValidationFeatures(Spool):
     def __init__(self, summary: _Summary) -> None:
         super().__init__()
         self.append(summary.features)
@@ -56,46 +55,36 @@ class _HeldBack(Spool):
         return super().__getitem__(torch.tensor([self._positions[row] for row in rows.tolist()], dtype=torch.long))
 
 
-def read_on(
-    workers: Workers,
-    parcel: Parcel,
-    examples: Examples,
-    encoder: Encoder,
-    progress: Progress,
-    known: tuple[str, ...],
-    prior: Statistics | None,
-) -> Lesson:
-    """As `read_lesson`. An example's fold depends on which others are readable, so all are encoded first."""
-    lesson, numbers = begin_lesson(examples, encoder, progress, known)
-    labels, starts, encoded, shard_numbers, longest = array("q"), [], [], count(), 1
-    sketches = list[Tensor]()
-    (done := lesson.reporter("encoding", len(examples)))(0)
+def encode_on(workers: Workers, parcel: Parcel, examples: Examples, context: Context) -> Lesson:
+    """As `encode_examples`. An example's fold depends on which others are readable, so all are encoded first."""
+    encoding = Encoding(context, examples.origin, examples.classes)
+    starts, encoded, shard_numbers, longest = [], [], count(), 1
+    (done := context.reporter("encoding", len(examples)))(0)
     with explained():
-        for shards in rounds(examples, encoder.spec.size, workers.count):
+        for shards in rounds(examples, context.encoder.spec.size, workers.count):
             numbered = dataset_of((next(shard_numbers), shard) for shard in shards)
             encoded.append(workers.map(numbered, partial(_encode, parcel), encodes=True).materialize())
-            for names, skipped, sketched in values_of(workers.map(encoded[-1], _without_features)):
-                starts.append(len(labels))
-                sketches += [sketched] if len(labels) < MOST_COMPARED else []
-                labels.extend(numbers[name] for name in names)
-                lesson.skipped += skipped
-                longest = max(longest, len(names))
-            done(len(labels) + len(lesson.skipped))
-        finish_lesson(lesson, labels, prior)
-        lesson.sketches = torch.cat(sketches)[:MOST_COMPARED]
-        progress("gathering", 0, None)
-        summary = _gather(workers, joined(encoded), lesson, starts, _ROWS_A_SUMMARY // longest)
-    lesson.given_statistics, lesson.features = summary.statistics, _HeldBack(summary)
-    return lesson
+            for labels, skipped, fingerprints in values_of(workers.map(encoded[-1], _without_features)):
+                starts.append(len(encoding.labels))
+                encoding.note(labels, fingerprints)
+                encoding.skipped += skipped
+                longest = max(longest, len(labels))
+            done(len(encoding.labels) + len(encoding.skipped))
+        lesson = encoding.lesson()
+        context.progress("gathering", 0, None)
+        summary = _gather(workers, joined(encoded), lesson.folds, starts, _ROWS_A_SUMMARY // longest)
+    features = _ValidationFeatures(summary)
+    folds = replace(lesson.folds, features=features, gathered=summary.statistics)
+    return replace(lesson, features=features, folds=folds)
 
 
-def _gather(workers: Workers, encoded: Dataset, lesson: Lesson, starts: list[int], shards: int) -> _Summary:
-    held_back = torch.zeros(len(lesson.labels), dtype=torch.bool)
-    for rows in lesson.held_back.values():
-        held_back[rows] = True
+def _gather(workers: Workers, encoded: Dataset, folds: Folds, starts: list[int], shards: int) -> _Summary:
+    validation = torch.zeros(len(folds.labels), dtype=torch.bool)
+    for rows in folds.validation_rows.values():
+        validation[rows] = True
     # Workers read arrays from the object store in place, but would each copy a tensor.
-    plan = ray.put((starts, [column.numpy() for column in (lesson.labels, lesson.fold_numbers, held_back)]))
-    summaries = workers.map(encoded, partial(_summarise, plan, len(lesson.classes)), rows=shards).materialize()
+    plan = ray.put((starts, [column.numpy() for column in (folds.labels, folds.numbers, validation)]))
+    summaries = workers.map(encoded, partial(_summarise, plan, folds.classes), rows=shards).materialize()
     while summaries.count() > 1:
         summaries = workers.map(summaries, _join, rows=_JOINED_AT_ONCE).materialize()
     summary: _Summary = next(values_of(summaries))
@@ -103,9 +92,9 @@ def _gather(workers: Workers, encoded: Dataset, lesson: Lesson, starts: list[int
 
 
 def _encode(parcel: Parcel, shard: tuple[int, list[Item]]) -> _Shard:
-    (number, items), encoder = shard, parcel.open().encoder(parcel.setup)
+    (number, items), encoder = shard, parcel.open().loader.encoder(parcel.setup)
     labels, skipped, features = list[str | None](), [], [encoder.blank.features[:0]]
-    for batch in decode_items(items, encoder.spec.size, lambda done: None, batch_length(encoder.device)):
+    for batch in decode_items(items, encoder.spec.size, length=batch_length(encoder.device)):
         skipped += batch.skipped
         if batch.items:
             labels += [item.label for item in batch.items]
@@ -114,15 +103,15 @@ def _encode(parcel: Parcel, shard: tuple[int, list[Item]]) -> _Shard:
 
 
 def _without_features(shard: _Shard) -> tuple[list[str | None], list[Skipped], Tensor]:
-    return shard.labels, shard.skipped, sketch(shard.features)
+    return shard.labels, shard.skipped, fingerprint(shard.features)
 
 
 def _summarise(plan: Any, classes: int, *shards: _Shard) -> _Summary:
     starts, columns = ray.get(plan)
     rows = torch.cat([starts[shard.number] + torch.arange(len(shard.labels)) for shard in shards])
-    labels, folds, held_back = (torch.from_numpy(column[rows.numpy()]) for column in columns)
+    labels, folds, validation = (torch.from_numpy(column[rows.numpy()]) for column in columns)
     features = torch.cat([shard.features for shard in shards])
-    return _Summary(add_up(fold_statistics(features, labels, folds, classes)), rows[held_back], features[held_back])
+    return _Summary(add_up(fold_statistics(features, labels, folds, classes)), rows[validation], features[validation])
 
 
 def _join(*summaries: _Summary) -> _Summary:

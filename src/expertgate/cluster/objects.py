@@ -9,13 +9,14 @@ from typing import Any, TypeGuard
 
 from expertgate.cluster.connection import cause
 from expertgate.errors import DataError, PictureError
-from expertgate.extras import require
-from expertgate.inputs import Examples, Item, find_inputs
+from expertgate.inputs import Examples, Item
+from expertgate.inputs.finding import find_inputs
 from expertgate.inputs.folders import read_folder
 from expertgate.inputs.items import unreadable_item
 from expertgate.inputs.names import printable
 from expertgate.inputs.pictures import MAX_FILE_BYTES
 from expertgate.inputs.walking import Files, is_clutter, list_folder, walk_or_fail
+from expertgate.runtime.importing import require
 
 fs = require("pyarrow.fs", "ray")
 
@@ -42,9 +43,10 @@ def read_stored(uri: str, *, labelled: bool) -> Examples:
     try:
         place = _Place(uri)
     except DataError as error:
-        raise DataError(f"{_shown(uri)}: {error}") from error
+        raise error.about(_shown(uri)) from error
     if not place.is_folder:
-        raise DataError(f"{place.name} is not a folder. Give a folder of pictures, or a table that is on this machine.")
+        cause = f"{place.name} is not a folder."
+        raise DataError(cause, "Give a folder of pictures, or a table that is on this machine.")
     return read_folder(place.name, labelled=labelled, split="train", files=place.files)
 
 
@@ -61,10 +63,10 @@ class Stored:
         try:
             with self.system.open_input_file(self.path) as file:
                 if file.size() > MAX_FILE_BYTES:  # It is fetched whole before its header is seen.
-                    raise PictureError(f"the file is over {MAX_FILE_BYTES // 10**9} GB. Scale it down.")
+                    raise PictureError(f"the file is over {MAX_FILE_BYTES // 10**9} GB.", "Scale it down.")
                 return bytes(file.read())
         except OSError as error:
-            raise PictureError(f"cannot be read: {cause(error)}. Check the workers' access to it.") from error
+            raise PictureError(f"cannot be read: {cause(error)}.", "Check the workers' access to it.") from error
 
 
 class _Place:
@@ -76,9 +78,9 @@ class _Place:
             found = self._system.get_file_info(path).type
         except (OSError, ValueError, NotImplementedError) as error:
             why = cause(error).replace(uri, _shown(uri))
-            raise DataError(f"cannot be opened: {why}. Check the address and the credentials.") from error
+            raise DataError(f"cannot be opened: {why}.", "Check the address and the credentials.") from error
         if found == fs.FileType.NotFound:
-            raise DataError("no such file or folder. Check the path.")
+            raise DataError("no such file or folder.", "Check the path.")
         self._root, self.name, self.is_folder = path.rstrip("/"), _shown(uri), found == fs.FileType.Directory
         self.files = Files(self._entries, self.item)
 

@@ -8,10 +8,12 @@ from typing import Any
 import torch
 
 from expertgate.cluster.connection import ray
-from expertgate.devices import choose_device
+from expertgate.engine.loader import Loader
+from expertgate.engine.snapshot import Snapshots
 from expertgate.inputs import configure_pillow
-from expertgate.loaded import Loader
-from expertgate.store import EncoderSpec, Manifest, Part, Setup, Store, TaskRecord
+from expertgate.runtime.devices import choose_device
+from expertgate.store.folder import Store
+from expertgate.store.manifest import EncoderSpec, Manifest, Part, Setup, TaskRecord
 
 
 class _Sent(Store):
@@ -22,8 +24,7 @@ class _Sent(Store):
     def read(self) -> Manifest:
         return self._bank
 
-    def read_existing(self) -> Manifest:
-        return self._bank
+    read_existing = read
 
     def load(self, part: Part, owner: str) -> bytes:
         return bytes(ray.get(self._sent[part]))
@@ -50,17 +51,17 @@ class Parcel:
         store = _Sent(tasks, setup, {Part.of(content): ray.put(content) for content in files})
         return cls(setup, ray.put(store), (device, like.memory, like.precision))
 
-    def open(self) -> Loader:
+    def open(self) -> Snapshots:
         """On a worker, which keeps what it has loaded from one shard to the next."""
-        loader = _loader(*self.options)
-        loader.store = _fetch(self.store)
-        return loader
+        latest = _open(*self.options)
+        latest.loader.store = _fetch(self.store)
+        return latest
 
 
 @lru_cache(maxsize=1)
-def _loader(device: str, memory: int, precision: torch.dtype | None) -> Loader:
+def _open(device: str, memory: int, precision: torch.dtype | None) -> Snapshots:
     configure_pillow()
-    return _Offline(Store("the bank"), choose_device(device), memory, precision)
+    return Snapshots(_Offline(Store("the bank"), choose_device(device), memory, precision))
 
 
 @lru_cache(maxsize=1)

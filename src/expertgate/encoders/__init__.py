@@ -2,5 +2,3 @@
 
 from expertgate.encoders.encoder import Encoded, Encoder, open_encoder
 from expertgate.encoders.weights import DEFAULT, RESNET, download, resolve
-
-__all__ = ["DEFAULT", "RESNET", "Encoded", "Encoder", "download", "open_encoder", "resolve"]

@@ -9,12 +9,12 @@ import torch
 from timm.models import VisionTransformer
 from torch import Tensor, nn
 
-from expertgate.encoders.depths import Depths, ends
+from expertgate.encoders.pooling import Depths, ends
 from expertgate.encoders.weights import NAME_IT
 from expertgate.errors import EncoderError, short_cause
-from expertgate.state import State
-from expertgate.store import EncoderSpec
-from expertgate.training import seeded
+from expertgate.runtime.state import State
+from expertgate.runtime.threads import seeded
+from expertgate.store.manifest import EncoderSpec
 
 
 def build_network(spec: EncoderSpec, weights: State, *, exact: bool = False, **options: Any) -> Any:
@@ -35,7 +35,7 @@ def build_backbone(spec: EncoderSpec, weights: State) -> nn.Module:
         outline = _create(spec, num_classes=0)
     # The hub's files may keep their authors' names for tensors, which timm translates.
     if spec.revision is None and (fault := _fault(outline.state_dict(), weights)):
-        raise EncoderError(f"the weights are not those of a {spec.model}: {fault}. {NAME_IT}")
+        raise EncoderError(f"the weights are not those of a {spec.model}: {fault}.", NAME_IT)
     if isinstance(outline, VisionTransformer):
         return Blocks(build_network(spec, weights, num_classes=0))
     stages = (1, 2, 3) if spec.pooling == "light" else (-3, -2, -1)
@@ -45,7 +45,7 @@ def build_backbone(spec: EncoderSpec, weights: State) -> nn.Module:
 def _create(spec: EncoderSpec, **options: Any) -> Any:
     config = timm.models.get_pretrained_cfg(spec.model)
     if config is None:
-        raise EncoderError(f"timm {timm.__version__} has no model {spec.model!r}. Upgrade timm.")
+        raise EncoderError(f"timm {timm.__version__} has no model {spec.model!r}.", "Upgrade timm.")
     if config.fixed_input_size:
         options["img_size"] = spec.size
     with seeded(0):
@@ -66,9 +66,8 @@ def _explained(spec: EncoderSpec) -> Iterator[None]:
     try:
         yield
     except (RuntimeError, AssertionError, KeyError, ValueError) as error:
-        raise EncoderError(
-            f"the weights do not make a {spec.model} at {spec.size} px ({short_cause(error)}). {NAME_IT}"
-        ) from error
+        cause = f"the weights do not make a {spec.model} at {spec.size} px ({short_cause(error)})."
+        raise EncoderError(cause, NAME_IT) from error
 
 
 class Blocks(nn.Module):
@@ -80,13 +79,9 @@ class Blocks(nn.Module):
 
     def forward(self, pictures: Tensor) -> Depths:
         prefixed = self.network.num_prefix_tokens > 0
-        found = self.network.forward_intermediates(
-            pictures.to(next(self.parameters()).dtype),
-            [end - 1 for end in ends(len(self.network.blocks))],
-            return_prefix_tokens=prefixed,
-            output_dict=True,
-            intermediates_only=True,
-        )
+        x, blocks = pictures.to(next(self.parameters()).dtype), [end - 1 for end in ends(len(self.network.blocks))]
+        wanted = {"return_prefix_tokens": prefixed, "output_dict": True, "intermediates_only": True}
+        found = self.network.forward_intermediates(x, blocks, **wanted)
         maps = found["image_intermediates"]
         if not self.network.has_class_token:
             return Depths(maps, maps[-1].mean((2, 3)))

@@ -11,12 +11,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import gelu, interpolate, layer_norm, linear, scaled_dot_product_attention
 
-from expertgate.encoders.depths import Depths, ends
-from expertgate.encoders.integers import IntegerLinear
+from expertgate.encoders.pooling import Depths, ends
 from expertgate.encoders.weights import NAME_IT
 from expertgate.errors import EncoderError
-from expertgate.state import State, section
-from expertgate.store import EncoderSpec
+from expertgate.runtime.state import State, section
+from expertgate.store.manifest import EncoderSpec
 
 PATCH = 14
 HEAD = 64
@@ -31,7 +30,7 @@ class Dinov2:
     def __init__(self, weights: State, spec: EncoderSpec, device: torch.device, precision: torch.dtype) -> None:
         """`precision` is that of the matrix products. Sums and normalisations are always in float32."""
         if fault := _fault(weights, spec.model):
-            raise EncoderError(f"the weights are not those of a {spec.model}: {fault}. {NAME_IT}")
+            raise EncoderError(f"the weights are not those of a {spec.model}: {fault}.", NAME_IT)
         weights = {name: tensor.to(device, torch.float32) for name, tensor in weights.items()}
         self._side, positions = spec.size // PATCH, weights["pos_embed"]
         side = math.isqrt(positions.shape[1])
@@ -90,9 +89,8 @@ class _Block:
     def __init__(self, weights: State, precision: torch.dtype) -> None:
         self._norms = [section(weights, name) for name in ("norm1", "norm2")]
         self._scales = weights["ls1.gamma"], weights["ls2.gamma"]
-        self._qkv, self._project, self._narrow = (
-            _linear(section(weights, name), precision) for name in ("attn.qkv", "attn.proj", "mlp.fc2")
-        )
+        names = "attn.qkv", "attn.proj", "mlp.fc2"
+        self._qkv, self._project, self._narrow = (_linear(section(weights, name), precision) for name in names)
         self._widen = _linear(section(weights, "mlp.fc1"), precision, activated=True)
 
     def __call__(self, x: Tensor, wanted: int) -> Tensor:
@@ -124,3 +122,29 @@ def _linear(layer: State, precision: torch.dtype, activated: bool = False) -> Ca
         packed, after = torch.ops.mkldnn._reorder_linear_weight(weight, 256), "gelu" if activated else "none"
         return lambda x: torch.ops.mkldnn._linear_pointwise(x.to(precision), packed, bias, after, [], "none")
     return lambda x: activate(linear(x.to(precision), weight, bias))
+
+
+class IntegerLinear:
+    """In 8-bit integers, which x86 processors multiply two to eight times as fast as floats.
+
+    Each row of weights has its own step. Each token is rounded to 256 levels between its own least and most.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        # Without VNNI a processor adds two products in 16 bits, which only weights of 7 bits cannot overflow.
+        wide = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu.get_capabilities().get("avx512_vnni")
+        steps = weight.abs().amax(dim=1).clamp(min=1e-12) / (127 if wide else 63)
+        whole = (weight / steps[:, None]).round_().to(torch.int8)
+        packed = torch.ops.onednn.qlinear_prepack(whole, [256, weight.shape[1]])
+        self._weight = packed, steps, torch.zeros(len(weight), dtype=torch.long)
+        self._bias, self._sums = bias, whole.sum(dim=1) * steps
+
+    def __call__(self, x: Tensor) -> Tensor:
+        """x = least + step * levels, so x W' = step * levels W' + least * the sums of W's rows."""
+        least = x.amin(dim=-1, keepdim=True)
+        step = (x.amax(dim=-1, keepdim=True) - least).clamp_(min=1e-12) / 255
+        levels = x.mul(1 / step).add_(0.5 - least / step).to(torch.int32).to(torch.uint8)  # Two casts beat one.
+        products: Tensor = torch.ops.onednn.qlinear_pointwise(
+            levels, 1.0, 0, *self._weight, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return products.mul_(step).add_(self._bias).addcmul_(least, self._sums)

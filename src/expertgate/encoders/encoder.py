@@ -1,6 +1,6 @@
 """Pictures to features, once, for every gate and expert."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -8,15 +8,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from expertgate.devices import fastest_precision, float_precision, map_pieces
-from expertgate.encoders.depths import Depths, ends
-from expertgate.encoders.details import details
 from expertgate.encoders.dinov2 import Dinov2, is_dinov2
-from expertgate.encoders.pooling import POOLINGS
+from expertgate.encoders.pooling import POOLINGS, Depths, details, ends
 from expertgate.encoders.weights import read_weights, resolve, timm_config
 from expertgate.errors import EncoderError, short_cause
-from expertgate.state import State, section
-from expertgate.store import EncoderSpec
+from expertgate.runtime.devices import fastest_precision, float_precision, map_pieces
+from expertgate.runtime.state import State, section
+from expertgate.store.manifest import EncoderSpec
 
 
 @dataclass(frozen=True)
@@ -26,12 +24,17 @@ class Encoded:
     features: Tensor
     """(pictures, features), float32."""
     pixels: Tensor
-    """(pictures, 3, size, size), uint8. `restore` and `forecast` get one input at a time, at its own size."""
+    """(pictures, 3, size, size), uint8. An expert that draws gets one input at a time, at its own size."""
     trunk: Tensor
     """(pictures, tokens, channels): the input of a vision transformer's last blocks. Empty unless it was asked for."""
 
     def __getitem__(self, rows: Tensor) -> Encoded:
         return Encoded(self.features[rows], self.pixels[rows], self.trunk[rows])
+
+    def one_by_one(self, wholes: Sequence[Tensor]) -> Iterator[Encoded]:
+        """A batch for each picture, with its entry in `wholes`, if there are any, as its pixels."""
+        for row, pixels in enumerate(wholes or self.pixels):
+            yield Encoded(self.features[row, None], pixels[None], self.trunk[row, None])
 
 
 class Encoder:
@@ -66,8 +69,8 @@ class Encoder:
         return self.encode(torch.zeros(1, 6 if self.spec.close_up else 3, *[self.spec.size] * 2).byte(), trunk=True)
 
     @cached_property
-    def views(self) -> tuple[slice, ...]:
-        """Three ways to look at the features: all of them, the deeper ones, and the deepest."""
+    def layer_groups(self) -> tuple[slice, ...]:
+        """The columns of each layer group with those deeper than it: all three groups, the last two, and the last."""
         width = self.blank.features.shape[1]
         return tuple(slice(width - sum(self._widths[group:]), None) for group in range(3))
 
@@ -105,12 +108,10 @@ class Encoder:
         try:
             features, trunks = map_pieces(partial(self._encode, trunk=trunk), pixels, self.device, self.precision)
         except (RuntimeError, AssertionError) as error:
-            raise EncoderError(
-                f"{self.spec.model} cannot run at {self.spec.size} px on {self.device} "
-                f"({short_cause(error)}). Try another size, encoder or device."
-            ) from error
+            cause = f"{self.spec.model} cannot run at {self.spec.size} px on {self.device} ({short_cause(error)})."
+            raise EncoderError(cause, "Try another size, encoder or device.") from error
         if not (torch.compiler.is_exporting() or features.isfinite().all()):
-            raise EncoderError(f"{self.spec.model} gives features that are not numbers. Check its weights.")
+            raise EncoderError(f"{self.spec.model} gives features that are not numbers.", "Check its weights.")
         return Encoded(features, pixels, trunks)
 
     def _encode(self, pixels: Tensor, trunk: bool) -> tuple[Tensor, Tensor]:

@@ -9,16 +9,15 @@ import msgspec
 from huggingface_hub.errors import RemoteEntryNotFoundError
 from safetensors import SafetensorError
 
-from expertgate.errors import EncoderError
-from expertgate.state import State, unpack
-from expertgate.store import EncoderSpec, Part
-from expertgate.store.manifest import MAX_SIZE
+from expertgate.errors import EncoderError, Option
+from expertgate.runtime.state import State, unpack
+from expertgate.store.manifest import MAX_SIZE, EncoderSpec, Part
 
 DEFAULT = "vit_small_patch14_reg4_dinov2.lvd142m"
 RESNET = "resnet18.a1_in1k"
 MIN_SIZE = 32
 FAST_SIZE = 126
-NAME_IT = "For a local file, name its timm architecture: --encoder NAME=FILE.safetensors."
+NAME_IT = t"For a local file, name its timm architecture: {Option('encoder', 'NAME=FILE.safetensors')}."
 _FILE = "model.safetensors"
 
 
@@ -32,7 +31,7 @@ def resolve(choice: str) -> tuple[EncoderSpec, bytes]:
     if sized := re.fullmatch(r"(.+)@(\d{1,9})", choice):
         choice, size = sized[1], int(sized[2])
         if not MIN_SIZE <= size <= MAX_SIZE:
-            raise EncoderError(f"an encoder's size runs from {MIN_SIZE} to {MAX_SIZE} px, not {size}. Try @224.")
+            raise EncoderError(f"an encoder's size runs from {MIN_SIZE} to {MAX_SIZE} px, not {size}.", "Try @224.")
     name, file = _name_and_file(choice)
     light = name == "light"
     if name == "fast":
@@ -55,10 +54,8 @@ def download(spec: EncoderSpec) -> bytes:
     file = _fetch(spec.model, spec.revision)
     weights = _read(file)
     if Part.of(weights) != spec.weights:
-        raise EncoderError(
-            f"{file} does not hold the weights that this bank was learned with (SHA-256 {spec.weights.sha256}). "
-            "Delete that file and the one it links to, so that it is downloaded again."
-        )
+        cause = f"{file} does not hold the weights that this bank was learned with (SHA-256 {spec.weights.sha256})."
+        raise EncoderError(cause, "Delete that file and the one it links to, so that it is downloaded again.")
     return weights
 
 
@@ -66,7 +63,7 @@ def read_weights(weights: bytes) -> State:
     try:
         return unpack(weights)
     except SafetensorError as error:
-        raise EncoderError(f"the encoder's weights are not a safetensors file ({error}). {NAME_IT}") from error
+        raise EncoderError(f"the encoder's weights are not a safetensors file ({error}).", NAME_IT) from error
 
 
 def _name_and_file(choice: str) -> tuple[str, Path | None]:
@@ -74,7 +71,7 @@ def _name_and_file(choice: str) -> tuple[str, Path | None]:
         return named[1], Path(named[2]).expanduser()
     file = Path(choice).expanduser()
     if file.suffix in (".pt", ".pth", ".bin", ".ckpt"):
-        raise EncoderError(f"{file} is a pickle, which can run code. Save the weights as .safetensors instead.")
+        raise EncoderError(f"{file} is a pickle, which can run code.", "Save the weights as .safetensors instead.")
     if file.suffix != ".safetensors":
         return choice, None
     import timm
@@ -85,7 +82,8 @@ def _name_and_file(choice: str) -> tuple[str, Path | None]:
         try:
             return msgspec.json.decode(_read(config), type=_HubConfig).architecture, file
         except msgspec.DecodeError as error:
-            raise EncoderError(f"{config} does not name a timm architecture. Use --encoder NAME={file}.") from error
+            cause = f"{config} does not name a timm architecture."
+            raise EncoderError(cause, t"Use {Option('encoder', f'NAME={file}')}.") from error
     return DEFAULT, file
 
 
@@ -95,9 +93,8 @@ def timm_config(model: str) -> Any:
     try:
         return timm.models.get_pretrained_cfg(model, allow_unregistered=False)
     except RuntimeError as error:
-        raise EncoderError(
-            f"timm has no model {model!r}. Use light, fast, a name from timm.list_pretrained() or a .safetensors file."
-        ) from error
+        remedy = "Use light, fast, a name from timm.list_pretrained() or a .safetensors file."
+        raise EncoderError(f"timm has no model {model!r}.", remedy) from error
 
 
 def _fetch(model: str, revision: str | None) -> Path:
@@ -106,17 +103,16 @@ def _fetch(model: str, revision: str | None) -> Path:
         return Path(cached)
     config = timm_config(model)
     if not config.hf_hub_id:
-        raise EncoderError(f"{model} has no weights on the model hub. Use --encoder {model}=FILE.safetensors.")
+        raise EncoderError(f"{model} has no weights on the model hub.", NAME_IT)
     try:
         return Path(huggingface_hub.hf_hub_download(config.hf_hub_id, _FILE, revision=revision))
     except RemoteEntryNotFoundError as error:
-        raise EncoderError(
-            f"{config.hf_hub_id} has no {_FILE}. Convert its weights, and use --encoder {model}=FILE."
-        ) from error
+        cause = f"{config.hf_hub_id} has no {_FILE}."
+        raise EncoderError(cause, t"Convert its weights, and use {Option('encoder', f'{model}=FILE')}.") from error
     except Exception as error:  # The hub's client lets through the errors of whichever HTTP library it uses.
         raise EncoderError(
-            f"cannot download {config.hf_hub_id} from the model hub ({type(error).__name__}). "
-            "Check the connection, or give a new bank a local file with --encoder NAME=FILE.safetensors."
+            f"cannot download {config.hf_hub_id} from the model hub ({type(error).__name__}).",
+            t"Check the connection, or give a new bank a local file with {Option('encoder', 'NAME=FILE.safetensors')}.",
         ) from error
 
 
@@ -124,4 +120,4 @@ def _read(file: Path) -> bytes:
     try:
         return file.read_bytes()
     except OSError as error:
-        raise EncoderError(f"cannot read the encoder's file {file}: {error.strerror}. Check the path.") from error
+        raise EncoderError(f"cannot read the encoder's file {file}: {error.strerror}.", "Check the path.") from error

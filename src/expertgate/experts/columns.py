@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from expertgate.progressive import ProgressiveNet
-from expertgate.state import State, halved, section
-from expertgate.training import seeded
+from expertgate.runtime.state import State, halved, section
+from expertgate.runtime.threads import seeded
 
 OWN = "own"
 

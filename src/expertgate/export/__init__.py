@@ -1,5 +1,95 @@
 """A bank as one ONNX file. docs/export.md describes its inputs, outputs and metadata."""
 
-from expertgate.export.writing import export_onnx
+import json
+import logging
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.export import Dim
+
+from expertgate.engine.loader import Loader
+from expertgate.engine.snapshot import Snapshot, Snapshots
+from expertgate.errors import BankError, short_cause
+from expertgate.export.graph import Graph
+from expertgate.runtime.importing import require
+from expertgate.store.files import new_file
+from expertgate.store.folder import Store, afresh
 
 __all__ = ["export_onnx"]
+
+MOST_BYTES = 2 * 10**9  # Protocol Buffers, which ONNX files are, end at 2 GiB.
+OPSET = 20
+
+
+def export_onnx(bank: str | os.PathLike[str], file: str | os.PathLike[str]) -> Path:
+    """Write the bank in the folder `bank` to a new file. Raises `BankError` with the reason if it cannot be."""
+    ir, path = require("onnxscript", "onnx").ir, Path(file).expanduser()
+    if os.path.lexists(path):
+        raise BankError(f"cannot write {path}: it exists already.", "Choose another name, or delete it first.")
+    if not os.path.isdir(path.parent):  # noqa: PTH112 (it never raises)
+        raise BankError(f"cannot write {path}: there is no folder {path.parent}.", "Make it first.")
+    loader = Loader(Store(bank), torch.device("cpu"), MOST_BYTES, torch.float32)
+    content = ir.to_proto(afresh(lambda: _model(Snapshots(loader)()))).SerializeToString()
+    try:
+        with new_file(path) as stream:
+            stream.write(content)
+    except OSError as error:
+        raise BankError(f"cannot write {file}: {error.strerror}.", "Choose another name or folder.") from error
+    return path
+
+
+def _model(bank: Snapshot) -> Any:
+    if not bank.kind.portable:
+        cause = f"a {bank.kind.name} bank cannot be exported: its answers are not labels."
+        raise BankError(cause, "Use `serve` to ship it.")
+    # Tracing is slow, so the plain cases are refused first. Experts are stored in half precision and run in single.
+    _check_size(bank.setup.encoder.weights.size + 2 * sum(task.expert.size for task in bank.tasks if task.expert))
+    model, passes = _trace(bank), require("onnx_ir.passes.common", "onnx")
+    passes.ClearMetadataAndDocStringPass()(model)  # Its stack traces hold the paths of this machine.
+    passes.DeduplicateHashedInitializersPass()(model)  # Metrics share a task's statistics, and each got a copy.
+    _check_size(sum(value.const_value.nbytes for value in model.graph.initializers.values()))
+    model.metadata_props["tasks"] = json.dumps([task.name for task in bank.tasks])
+    model.metadata_props["classes"] = json.dumps([task.classes for task in bank.tasks])
+    return model
+
+
+def _check_size(size: int) -> None:
+    if size > MOST_BYTES:
+        cause = f"the file would take about {size / 1e9:.1f} GB, and one ONNX file holds 2."
+        raise BankError(cause, "Export a `copy` of fewer tasks.")
+
+
+def _trace(bank: Snapshot) -> Any:
+    graph, size = Graph(bank).eval(), bank.setup.encoder.size
+    with torch.no_grad(), _quiet():
+        # Whatever is made on first use must be made now, from real tensors.
+        graph.answer(torch.zeros(1, 3, size, size, dtype=torch.uint8))
+        try:
+            example, sides = torch.zeros(48, 64, 3, dtype=torch.uint8), [{0: Dim("height"), 1: Dim("width")}]
+            traced = torch.export.export(graph, (example,), dynamic_shapes=sides)
+            names = ["task", "label", "confidence", "tasks"]
+            options: Any = {"output_names": names, "opset_version": OPSET, "verbose": False}
+            program = torch.onnx.export(traced, dynamic_shapes=sides, **options)
+        except Exception as error:  # Plug-ins and timm's networks may raise anything.
+            types = {task.expert_type or bank.setup.gate for task in bank.tasks}
+            parts = ", ".join(sorted({bank.setup.encoder.model, *types}))
+            cause = short_cause(error.__cause__ or error)
+            remedy = "Use `serve` to ship the bank."
+            raise BankError(f"ONNX cannot express one of {parts} ({cause}).", remedy) from error
+    assert program is not None
+    return program.model
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The exporter's remarks are about our code, and of no use to the user."""
+    with warnings.catch_warnings(action="ignore"), ExitStack() as stack:
+        for logger in map(logging.getLogger, ("torch.onnx", "onnxscript")):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.ERROR)
+        yield

@@ -5,8 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from expertgate.answering import encode
-from expertgate.loaded import Snapshot
+from expertgate.engine.snapshot import Snapshot
 
 
 class Graph(nn.Module):
@@ -26,7 +25,7 @@ class Graph(nn.Module):
         return self.answer(torch.onnx.ops.symbolic("Resize", inputs, pillow, dtype=torch.uint8, shape=size))
 
     def answer(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        encoded, gates = encode(self._bank, pixels), self._bank.gates
+        encoded, gates = self._bank.encode(pixels), self._bank.gates
         inputs = getattr(encoded, gates[0].reads)
         tasks = self._bank.router.probabilities(inputs)[0].float()
         task = tasks.argmax(dim=0, keepdim=True)

@@ -1,18 +1,19 @@
 """The gate of Expert Gate (Aljundi, Chakravarty and Tuytelaars, 2017), sections 3.1 and 3.2."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, Self
+from typing import Self
 
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from expertgate.encoders import Encoder
-from expertgate.gates.limit import held_back_state, joined_held_back, log_error_limit, split_for_gate
-from expertgate.gaussians import Statistics
-from expertgate.lesson import Lesson
-from expertgate.state import State
-from expertgate.training import train
+from expertgate.encoders.encoder import Encoder
+from expertgate.gates import Gate
+from expertgate.gates.threshold import joined_validation, rejection_threshold, split_for_gate, validation_state
+from expertgate.gaussians.statistics import Statistics
+from expertgate.runtime.state import State
+from expertgate.training.lesson import Lesson
+from expertgate.training.loop import train
 
 CODE = 100
 TEMPERATURE = 2
@@ -33,12 +34,8 @@ class Autoencoder:
         # Every task is standardised with the same reference statistics; otherwise their errors could not be compared.
         mean, std = reference.means[0], reference.variances().sqrt()
         width = len(mean)
-        layers = [
-            torch.randn(width, code, generator=random) * 0.01,
-            torch.full((1, code), 1.0),
-            torch.randn(code, width, generator=random) * 0.01,
-            torch.zeros(1, width),
-        ]
+        encoder, decoder = (torch.randn(shape, generator=random) * 0.01 for shape in ((width, code), (code, width)))
+        layers = encoder, torch.ones(1, code), decoder, torch.zeros(1, width)
         return cls({"mean": mean, "std": std.clamp(min=1e-3 * std.mean()), **dict(zip(_LAYERS, layers, strict=True))})
 
     def preprocess(self, features: Tensor) -> Tensor:
@@ -73,48 +70,42 @@ class Autoencoder:
         return {"mean": self.mean, "std": self.std, **layers}
 
 
-class AutoencoderGate:
-    needs_reference: ClassVar[bool] = True
-    reads: ClassVar[str] = "features"
-    grows: ClassVar[bool] = True
+class AutoencoderGate(Gate):
+    needs_reference = True
 
     def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None:
         self.autoencoder = Autoencoder(state)
-        self.limit = log_error_limit(state)
+        self.threshold = rejection_threshold(state)
 
     @classmethod
     def fit(cls, lesson: Lesson, previous: State | None) -> State:
-        assert lesson.reference is not None
-        held_back, rows = split_for_gate(lesson, previous)
-        random = torch.Generator().manual_seed(lesson.seed)
+        assert lesson.context.reference is not None
+        validation, rows = split_for_gate(lesson, previous)
+        random = torch.Generator().manual_seed(lesson.context.seed)
         # Earlier examples are gone. Rows below 0 stand for them, and are drawn from their statistics.
-        earlier = 0 if lesson.prior is None else int(lesson.prior.counts.sum())
+        earlier = int(prior.counts.sum()) if (prior := lesson.folds.prior) else 0
 
         def features(chosen: Tensor) -> Tensor:
             real = lesson.features[chosen[chosen >= 0]]
-            return (
-                real
-                if lesson.prior is None
-                else torch.cat([real, lesson.prior.sample(len(chosen) - len(real), random)])
-            )
+            return torch.cat([real, prior.sample(len(chosen) - len(real), random)]) if prior else real
 
-        autoencoder = Autoencoder.new(lesson.reference, random)
+        autoencoder = Autoencoder.new(lesson.context.reference, random)
         autoencoder.fit(features, torch.cat([torch.arange(-earlier, 0), rows]), random)
-        errors = autoencoder.errors(lesson.features[held_back]).log()
-        return autoencoder.state() | held_back_state(errors, lesson.labels[held_back], previous)
+        errors = autoencoder.errors(lesson.features[validation]).log()
+        return autoencoder.state() | validation_state(errors, lesson.labels[validation], previous)
 
     @classmethod
     def merge(cls, states: Sequence[State], numbers: Sequence[Tensor], statistics: Statistics) -> State:
         random = torch.Generator().manual_seed(0)
         autoencoder = Autoencoder(states[0])
         autoencoder.fit(lambda chosen: statistics.sample(len(chosen), random), torch.arange(BATCH), random)
-        return autoencoder.state() | joined_held_back(states, numbers)
+        return autoencoder.state() | joined_validation(states, numbers)
 
     def errors(self, features: Tensor) -> Tensor:
         return self.autoencoder.errors(features)
 
     def accepts(self, features: Tensor) -> Tensor:
-        return self.errors(features).log() <= self.limit
+        return self.errors(features).log() <= self.threshold
 
     @classmethod
     def router(cls, gates: Sequence[Self]) -> SoftmaxRouter:

@@ -1,31 +1,72 @@
 """The gate of Task Detectors for Progressive Systems (Jacobson): a convolutional autoencoder on the pixels."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from typing import ClassVar, Self
 
 import torch
 from torch import Tensor, nn
 
-from expertgate.devices import training_precision
-from expertgate.encoders import Encoder
-from expertgate.gates.detector_network import GAME_LATENT, LATENT, SIZE, Detector
-from expertgate.gates.limit import held_back_state, log_error_limit, split_for_gate
-from expertgate.gates.protocol import Gate
-from expertgate.gaussians import Statistics
-from expertgate.lesson import Lesson
-from expertgate.state import State, section
-from expertgate.training import seeded, train
+from expertgate.encoders.encoder import Encoder
+from expertgate.gates import Gate
+from expertgate.gates.threshold import rejection_threshold, split_for_gate, validation_state
+from expertgate.gaussians.statistics import Statistics
+from expertgate.progressive import Lambda, Lateral
+from expertgate.runtime.devices import training_precision
+from expertgate.runtime.state import State, section
+from expertgate.runtime.threads import seeded
+from expertgate.training.lesson import Lesson
+from expertgate.training.loop import steps_for, train
 
-KAPPA = 10
+CHANNELS = (3, 16, 32, 64, 128)
+DENSE = 300
+LATENT = 64
+SIZE = 64
+
+
+class Detector(nn.Module):
+    """The paper's, if `full`: 315 million weights. Otherwise every convolution halves or doubles the size.
+
+    A stride would teach it to overlook fine grain, and noise could then not be told from its absence. So the first two
+    layers see every pixel, and pool by the maximum. The laterals are idle unless detectors are linked.
+    """
+
+    def __init__(self, full: bool = False, latent: int = LATENT) -> None:
+        super().__init__()
+        self.full, (stride, side) = full, (1, SIZE) if full else (2, SIZE // 16)
+        flat, norm = CHANNELS[-1] * side**2, Lambda(_instance_norm)
+        convolutions = [nn.Conv2d(a, b, 3, 1 if b <= 32 else stride, 1) for a, b in pairwise(CHANNELS)]
+        if not full:
+            # These start by seeing grain and edges alone. They are large, so that training changes them slowly.
+            first = convolutions[0].weight.detach()
+            first.sub_(first.mean((2, 3), keepdim=True)).mul_(8)
+        dense = [_block(nn.Linear(a, b)) for a, b in pairwise((flat, DENSE, latent, DENSE, flat))]
+        *hidden, last = (nn.ConvTranspose2d(a, b, 3, stride, 1, stride - 1) for a, b in pairwise(CHANNELS[::-1]))
+        down = [_block(one, norm, nn.MaxPool2d(stride // one.stride[0])) for one in convolutions]
+        up = [_block(one, norm) if full else _block(one) for one in hidden]
+        self.encoder = nn.Sequential(*down, nn.Flatten(), *dense[:2])
+        self.decoder = nn.Sequential(*dense[2:], nn.Unflatten(1, (CHANNELS[-1], side, side)), *up, Lateral(last))
+
+    def forward(self, x: Tensor) -> Tensor:
+        output = torch.tanh(self.decoder(self.encoder(x)))
+        # Instance norm hides a picture's mean colour, such as that of a screen that flashes. So it goes round.
+        return output if self.full else 2 * output + x.mean((2, 3), keepdim=True)
+
+
+def _block(layer: nn.Module, *after: nn.Module) -> nn.Module:
+    return nn.Sequential(Lateral(layer), *after, nn.LeakyReLU(0.1))
+
+
+def _instance_norm(x: Tensor) -> Tensor:
+    """As batch norm on one picture at a time, which a CPU trains four times as fast."""
+    return torch.cat([nn.functional.batch_norm(one, None, None, training=True) for one in torch.split(x, 1)])
+
+
 BATCH = 16
 RATE = 1e-3
 EPOCHS = 12
 LEAST_STEPS, MOST_STEPS = 150, 2000
 TEMPERATURE = 0.1  # Of a usual error. It turns scores into probabilities, and changes no choice.
-
-
-def latent_for(lesson: Lesson) -> int:
-    return GAME_LATENT if lesson.game else LATENT
 
 
 def scaled(pixels: Tensor) -> Tensor:
@@ -34,9 +75,12 @@ def scaled(pixels: Tensor) -> Tensor:
     return x.contiguous(memory_format=torch.channels_last)
 
 
-def kamse(frames: Tensor, reconstructed: Tensor, following: Tensor, kappa: float) -> Tensor:
-    """Kinetically adjusted: MSE(y, y') + kappa * MSE(M y, M y'), where M marks what the next frame changes."""
-    return ((1 + kappa * (frames != following)) * (frames - reconstructed).square()).mean()
+type Loss = Callable[[Tensor, Tensor, Tensor], Tensor]
+"""Of some scaled pictures, their reconstructions, and their rows in the lesson."""
+
+
+def mse(pictures: Tensor, reconstructed: Tensor, rows: Tensor) -> Tensor:
+    return (pictures - reconstructed).square().mean()
 
 
 def fit_detector(
@@ -45,20 +89,20 @@ def fit_detector(
     lesson: Lesson,
     rows: Tensor,
     random: torch.Generator,
-    kappa: float = KAPPA,
+    error: Loss = mse,
     steps: int | None = None,
 ) -> None:
     def loss(some: Tensor) -> Tensor:
         x = scaled(lesson.pixels[some]).to(lesson.encoder.device)
-        following = x if lesson.following is None else scaled(lesson.following[some]).to(x.device)
         with training_precision(x.device):
-            return kamse(x, detector(x), following, kappa)
+            return error(x, detector(x), some)
 
-    steps = steps or min(MOST_STEPS, max(LEAST_STEPS, EPOCHS * len(rows) // BATCH))
+    steps = steps or steps_for(len(rows), BATCH, EPOCHS, LEAST_STEPS, MOST_STEPS)
     # Adam moves all of a unit's weights by the same step, which would swamp a unit that has thousands.
     groups = [{"params": [one], "lr": RATE * min(1, 300 / one.shape[1] if one.ndim == 2 else 1)} for one in weights]
     optimiser = torch.optim.Adam(groups, fused=True)
-    train(optimiser, loss, rows, steps=steps, batch=BATCH, random=random, done=lesson.reporter("detecting", steps))
+    done = lesson.context.reporter("detecting", steps)
+    train(optimiser, loss, rows, steps=steps, batch=BATCH, random=random, done=done)
 
 
 @torch.no_grad()
@@ -68,9 +112,7 @@ def detector_errors(detector: Callable[[Tensor], Tensor], pixels: Tensor, device
 
 
 class DetectorGate(Gate):
-    needs_reference: ClassVar[bool] = False
-    reads: ClassVar[str] = "pixels"
-    grows: ClassVar[bool] = False
+    reads, grows = "pixels", False
     full: ClassVar[bool] = False
     normalised: ClassVar[bool] = False
 
@@ -80,28 +122,24 @@ class DetectorGate(Gate):
         weights = {name: weight.to(encoder.device).float() for name, weight in section(state, "detector").items()}
         self._detector.load_state_dict(weights, assign=True)
         self._device = encoder.device
-        self.limit = log_error_limit(state)
+        self.threshold = rejection_threshold(state)
         self.usual = state["held_back.log_errors"].exp()
 
     @classmethod
-    def fit(cls, lesson: Lesson, previous: State | None) -> State:
-        held_back, rows = split_for_gate(lesson, previous)
-        with seeded(lesson.seed) as random:
-            detector = Detector(cls.full, latent_for(lesson)).to(lesson.encoder.device)
-        fit_detector(detector, detector.parameters(), lesson, rows, random)
-        errors = detector_errors(detector, lesson.pixels[held_back], lesson.encoder.device)
+    def fit(cls, lesson: Lesson, previous: State | None, latent: int = LATENT, error: Loss = mse) -> State:
+        validation, rows = split_for_gate(lesson, previous)
+        with seeded(lesson.context.seed) as random:
+            detector = Detector(cls.full, latent).to(lesson.encoder.device)
+        fit_detector(detector, detector.parameters(), lesson, rows, random, error)
+        errors = detector_errors(detector, lesson.pixels[validation], lesson.encoder.device)
         weights = {f"detector.{name}": weight.half() for name, weight in detector.state_dict().items()}
-        return (
-            weights
-            | {"latent": torch.tensor(latent_for(lesson))}
-            | held_back_state(errors.log(), lesson.labels[held_back])
-        )
+        return weights | {"latent": torch.tensor(latent)} | validation_state(errors.log(), lesson.labels[validation])
 
     def errors(self, inputs: Tensor) -> Tensor:
         return detector_errors(self._detector, inputs, self._device)
 
     def accepts(self, inputs: Tensor) -> Tensor:
-        return self.errors(inputs).log() <= self.limit
+        return self.errors(inputs).log() <= self.threshold
 
     @classmethod
     def router(cls, gates: Sequence[Self]) -> ScoreRouter:
@@ -109,7 +147,7 @@ class DetectorGate(Gate):
 
 
 class ScoreRouter:
-    """score = -MSE, or its z-score among the detector's own held-back errors. The highest wins."""
+    """score = -MSE, or its z-score among the detector's own validation errors. The highest wins."""
 
     def __init__(self, gates: Sequence[DetectorGate], normalised: bool) -> None:
         self._gates, self.priors = gates, torch.ones(len(gates))

@@ -2,111 +2,108 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Self
 
 import torch
 from torch import Tensor
 
-from expertgate.encoders import Encoder
-from expertgate.gates.limit import held_back_state, joined_held_back, log_error_limit
-from expertgate.gaussians import LENSES, Discriminant, Lens, Statistics, choose_sharpness
-from expertgate.lesson import Lesson
-from expertgate.state import State
+from expertgate.encoders.encoder import Encoder
+from expertgate.gates import Gate
+from expertgate.gates.threshold import joined_validation, rejection_threshold, validation_state
+from expertgate.gaussians.discriminant import Discriminant, Metric
+from expertgate.gaussians.statistics import Statistics
+from expertgate.gaussians.validation import METRICS, choose_temperature
+from expertgate.runtime.state import State
+from expertgate.training.lesson import Lesson
 
-WIDE = Lens(view=0, shrinkage=0.1)
-CLOSE = Lens(view=1, shrinkage=0.6)
-NOVELTY = Lens(view=1, shrinkage=0.3)
+ALL_LAYERS = Metric(group=0, shrinkage=0.1)
+DEEP_LAYERS = Metric(group=1, shrinkage=0.6)
+NOVELTY = Metric(group=1, shrinkage=0.3)
 CLEAR_LEAD = 4  # In summed log loss.
 ERROR_POWER = 0.75
 POOLED_RANK, LEAST_POOLED_RANK, POOLED_ROWS = 128, 8, 6400
 MOST_WEIGHT = 1000
 
 
-class GaussianGate:
-    needs_reference: ClassVar[bool] = False
-    reads: ClassVar[str] = "features"
-    grows: ClassVar[bool] = True
-
+class GaussianGate(Gate):
     def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None:
         self.statistics = statistics
-        self.views = encoder.views
+        self.layer_groups = encoder.layer_groups
         self.losses = state["losses"]
-        self.limit = log_error_limit(state)
+        self.threshold = rejection_threshold(state)
 
     @classmethod
     def fit(cls, lesson: Lesson, previous: State | None) -> State:
-        if (trials := lesson.trials) is None:
+        if (validated := lesson.folds.cross_validation) is None:
             assert previous is not None
             return previous
-        losses = trials.losses[[LENSES.index(WIDE), LENSES.index(CLOSE)]]
-        return {
-            "losses": losses + lesson.prior_share * previous["losses"] if previous else losses,
-            **held_back_state(trials.nearest[LENSES.index(NOVELTY)], trials.labels, previous),
-            **_ceiling(lesson),
-        }
+        losses = validated.losses[[METRICS.index(ALL_LAYERS), METRICS.index(DEEP_LAYERS)]]
+        losses = losses + lesson.folds.prior_share * previous["losses"] if previous else losses
+        errors = validation_state(validated.nearest[METRICS.index(NOVELTY)], validated.labels, previous)
+        return {"losses": losses, **errors, **_ceiling(lesson)}
 
     @classmethod
     def merge(cls, states: Sequence[State], numbers: Sequence[Tensor], statistics: Statistics) -> State:
         ceilings = [state["ceiling"] for state in states if "ceiling" in state]
-        return {
-            "losses": torch.stack([state["losses"] for state in states]).sum(0),
-            **joined_held_back(states, numbers),
-            **({"ceiling": torch.stack(ceilings).amax()} if ceilings else {}),
-        }
+        ceiling = {"ceiling": torch.stack(ceilings).amax()} if ceilings else {}
+        losses = torch.stack([state["losses"] for state in states]).sum(0)
+        return {"losses": losses, **joined_validation(states, numbers), **ceiling}
 
     def errors(self, features: Tensor) -> Tensor:
         """The distance to the nearest class, to the power at which ratios of errors match the autoencoder's."""
-        return Discriminant(self.statistics, self.views, WIDE).log_distances(features).amin(1).mul(ERROR_POWER).exp()
+        nearest = Discriminant(self.statistics, self.layer_groups, ALL_LAYERS).log_distances(features).amin(1)
+        return (ERROR_POWER * nearest).exp()
 
     def accepts(self, features: Tensor) -> Tensor:
-        return self._own.log_distances(features).amin(1) <= self.limit
+        return self._own.log_distances(features).amin(1) <= self.threshold
 
     @classmethod
     def router(cls, gates: Sequence[Self]) -> PooledRouter:
         return PooledRouter(gates)
 
     @property
-    def votes_close(self) -> bool:
-        """A few classes hardly show which lens is better, and near a tie the close one loses less on slices."""
-        wide, close = choose_sharpness(self.losses)[0]
-        return len(self.statistics.counts) > 1 and bool(close < wide + CLEAR_LEAD)
+    def prefers_deep(self) -> bool:
+        """Whether its classes validated better, or nearly as well, on the deep layers. Near a tie, those are safer."""
+        by_all, by_deep = choose_temperature(self.losses)[0]
+        return len(self.statistics.counts) > 1 and bool(by_deep < by_all + CLEAR_LEAD)
 
     @cached_property
     def _own(self) -> Discriminant:
-        return Discriminant(self.statistics, self.views, NOVELTY)
+        return Discriminant(self.statistics, self.layer_groups, NOVELTY)
 
 
 def _ceiling(lesson: Lesson) -> State:
     """The log error that nine in ten general photos exceed, if the bank has their statistics."""
-    if lesson.reference is None:
+    if lesson.context.reference is None:
         return {}
-    photos = lesson.reference.sample(256, torch.Generator().manual_seed(0))
-    errors = Discriminant(lesson.statistics, lesson.encoder.views, NOVELTY).log_distances(photos).amin(1)
+    photos = lesson.context.reference.sample(256, torch.Generator().manual_seed(0))
+    errors = Discriminant(lesson.statistics, lesson.encoder.layer_groups, NOVELTY).log_distances(photos).amin(1)
     return {"ceiling": errors.quantile(0.1).float()}
 
 
 class PooledRouter:
     """One discriminant over every class of every task, under the tasks' pooled covariance.
 
-    The wide lens tells unlike tasks apart. Tasks that are slices of one subject differ as its classes do, and photos
-    of those are told apart better through the close lens. So each task votes for a lens, by how they separated
-    its own classes, and the tasks that a picture is near decide which lens it is seen through.
+    p(task | x) = (1 - w) p_all(task | x) + w p_deep(task | x), where w = sum of p_all over the tasks that prefer deep.
+
+    All the layer groups, lightly shrunk, best separate tasks of different subjects. Tasks that split one subject
+    differ as its classes do, and the deep groups, strongly shrunk, separate those better.
     """
 
     def __init__(self, gates: Sequence[GaussianGate]) -> None:
         pooled = pool([gate.statistics for gate in gates])
-        self._discriminants = [Discriminant(pooled, gates[0].views, lens) for lens in (WIDE, CLOSE)]
-        _, self._sharpnesses = choose_sharpness(torch.stack([gate.losses for gate in gates]).sum(0))
-        self._votes_close = torch.tensor([gate.votes_close for gate in gates]).double()
+        self._discriminants = [Discriminant(pooled, gates[0].layer_groups, one) for one in (ALL_LAYERS, DEEP_LAYERS)]
+        _, self._betas = choose_temperature(torch.stack([gate.losses for gate in gates]).sum(0))
+        self._prefers_deep = torch.tensor([gate.prefers_deep for gate in gates]).double()
         self.priors = torch.tensor([len(gate.statistics.counts) for gate in gates])
         self._owners = torch.repeat_interleave(self.priors)
 
     def probabilities(self, features: Tensor) -> Tensor:
-        wide, close = (
-            self._by_task(torch.softmax(-sharpness * discriminant.log_distances(features), dim=1))
-            for discriminant, sharpness in zip(self._discriminants, self._sharpnesses, strict=True)
+        by_all, by_deep = (
+            self._by_task(torch.softmax(-beta * discriminant.log_distances(features), dim=1))
+            for discriminant, beta in zip(self._discriminants, self._betas, strict=True)
         )
-        return torch.lerp(wide, close, (wide @ self._votes_close)[:, None])
+        return torch.lerp(by_all, by_deep, (by_all @ self._prefers_deep)[:, None])
 
     def _by_task(self, by_class: Tensor) -> Tensor:
         return by_class.new_zeros(len(by_class), len(self.priors)).index_add(1, self._owners, by_class)

@@ -8,11 +8,11 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from expertgate.gaussians.sketches import WIDTH, sketch
+from expertgate.gaussians.fingerprints import WIDTH, fingerprint
 
 RANK = 256
-MOST_SKETCHES = 1000
-_NO_SKETCHES = torch.empty(0, WIDTH, dtype=torch.half)
+MOST_FINGERPRINTS = 1000
+_NO_FINGERPRINTS = torch.empty(0, WIDTH, dtype=torch.half)
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Statistics:
     """(rank, features). After `cut`, the strongest direction comes first."""
     remainder: Tensor
     """(features,)"""
-    sketches: Tensor = _NO_SKETCHES
+    fingerprints: Tensor = _NO_FINGERPRINTS
     """(examples, 32), of the latest examples."""
 
     @classmethod
@@ -35,8 +35,8 @@ class Statistics:
         counts = torch.bincount(labels, minlength=classes)
         sums = features.new_zeros(classes, features.shape[1]).index_add(0, labels, features)
         means = sums / counts.clamp(min=1)[:, None]
-        sketches = sketch(features[-MOST_SKETCHES:]).half()
-        return cls(counts, means, features - means[labels], features.new_zeros(features.shape[1]), sketches)
+        fingerprints = fingerprint(features[-MOST_FINGERPRINTS:]).half()
+        return cls(counts, means, features - means[labels], features.new_zeros(features.shape[1]), fingerprints)
 
     def __add__(self, other: Statistics) -> Statistics:
         """The statistics of both sets of examples together, exactly (Chan's update)."""
@@ -45,8 +45,8 @@ class Statistics:
         shift = other.means - self.means
         between = (shift * (self.counts[:, None] * share).sqrt())[(self.counts > 0) & (other.counts > 0)]
         factor = torch.cat([self.factor.float(), other.factor.float(), between])
-        sketches = torch.cat([self.sketches, other.sketches])[-MOST_SKETCHES:]
-        return Statistics(counts, self.means + share * shift, factor, self.remainder + other.remainder, sketches)
+        fingerprints = torch.cat([self.fingerprints, other.fingerprints])[-MOST_FINGERPRINTS:]
+        return Statistics(counts, self.means + share * shift, factor, self.remainder + other.remainder, fingerprints)
 
     def cut(self, rank: int = RANK) -> Statistics:
         """Keep the `rank` strongest directions of the scatter, and only the diagonal of the rest."""
@@ -62,26 +62,23 @@ class Statistics:
 
     def renumber(self, numbers: Tensor, classes: int) -> Statistics:
         """The same statistics among `classes` classes, where class i has become class `numbers[i]`."""
-        return replace(
-            self,
-            counts=self.counts.new_zeros(classes).index_copy(0, numbers, self.counts),
-            means=self.means.new_zeros(classes, self.means.shape[1]).index_copy(0, numbers, self.means),
-        )
+        counts = self.counts.new_zeros(classes).index_copy(0, numbers, self.counts)
+        means = self.means.new_zeros(classes, self.means.shape[1]).index_copy(0, numbers, self.means)
+        return replace(self, counts=counts, means=means)
 
     def variances(self) -> Tensor:
         """(features,): the variance within a class."""
         return (self.factor.float().square().sum(0) + self.remainder) / self._freedom()
 
-    def sketched_variance(self) -> float:
-        """The variance within a class, summed over the numbers of a sketch."""
-        return float((sketch(self.factor).square().sum() + self.remainder.sum()) / self._freedom())
+    def fingerprint_variance(self) -> float:
+        """The variance within a class, summed over the numbers of a fingerprint."""
+        return float((fingerprint(self.factor).square().sum() + self.remainder.sum()) / self._freedom())
 
     def sample(self, count: int, random: torch.Generator) -> Tensor:
         """Features drawn from the Gaussians, each class as often as it was seen."""
         cumulative = self.counts.cumsum(0)
-        labels = torch.searchsorted(
-            cumulative, torch.randint(int(cumulative[-1]), (count,), generator=random), right=True
-        )
+        rows = torch.randint(int(cumulative[-1]), (count,), generator=random)
+        labels = torch.searchsorted(cumulative, rows, right=True)
         shared = torch.randn(count, len(self.factor), generator=random) @ self.factor.float()
         own = torch.randn(count, len(self.remainder), generator=random) * self.remainder.sqrt()
         return self.means[labels] + (shared + own) / self._freedom().sqrt()
@@ -90,10 +87,10 @@ class Statistics:
         return (self.counts.sum() - self.counts.count_nonzero()).clamp(min=1)
 
     def state(self) -> dict[str, Tensor]:
-        return {**vars(self), "factor": self.factor.half()}
+        state = {**vars(self), "factor": self.factor.half()}
+        return {"sketches" if name == "fingerprints" else name: tensor for name, tensor in state.items()}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Tensor]) -> Self:
-        return cls(
-            state["counts"], state["means"], state["factor"], state["remainder"], state.get("sketches", _NO_SKETCHES)
-        )
+        moments = state["counts"], state["means"], state["factor"], state["remainder"]
+        return cls(*moments, state.get("sketches", _NO_FINGERPRINTS))

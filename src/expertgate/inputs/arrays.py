@@ -1,4 +1,4 @@
-"""NumPy arrays and torch tensors as pictures."""
+"""NumPy arrays and torch tensors as pictures of eight bits."""
 
 from typing import Any
 
@@ -7,7 +7,41 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from expertgate.errors import PictureError
-from expertgate.inputs.depth import OVERSHOOT, scale, to_eight_bits
+
+# Cameras store 10, 12 or 14 bits in 16 and seldom say so. Divided by 65535, their pictures would be black.
+_WHITES = (1, 2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)
+
+# Resampling and rounding leave floats a little outside their range.
+OVERSHOOT = 0.05
+
+
+def scale(samples: NDArray[Any], white: float, black: float = 0.0) -> NDArray[np.uint8]:
+    """Map black..white onto 0..255, clipping what lies outside."""
+    scaled = samples.astype(np.float32)
+    scaled -= black
+    scaled *= 255 / (white - black)
+    return scaled.round(out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
+
+
+def to_eight_bits(samples: NDArray[Any]) -> NDArray[np.uint8]:
+    """Scale by the smallest usual depth that holds the brightest sample.
+
+    Measurements that fit no depth (negative, or above 65535) are stretched from their lowest value to their highest.
+    Samples that are not finite mean "no data", and are black.
+    """
+    tolerance = 0.0
+    if samples.dtype.kind == "f":
+        tolerance = OVERSHOOT
+        finite = np.isfinite(samples)
+        samples = np.where(finite, samples, samples[finite].min() if finite.any() else 0)
+    low, peak = float(samples.min()), float(samples.max())
+    if low < -tolerance or peak > _WHITES[-1]:
+        return scale(samples, white=peak, black=low) if peak > low else np.zeros(samples.shape, np.uint8)
+    # Eight bits widened to sixteen are all multiples of 257, so even a dark picture of that sort is known for sure.
+    if peak > 255 and not (samples % 257).any():
+        return scale(samples, _WHITES[-1])
+    return scale(samples, next(white for white in _WHITES if peak <= white * (1 + tolerance)))
+
 
 _CHANNELS = (1, 3, 4)
 
@@ -56,9 +90,8 @@ def _channels_last(array: NDArray[Any], *, prefer_first: bool) -> NDArray[Any]:
             return array.transpose(1, 2, 0)
         if last:
             return array
-    raise PictureError(
-        f"an array of shape {array.shape} is not a picture. Give H x W, H x W x C or C x H x W with 1, 3 or 4 channels."
-    )
+    cause = f"an array of shape {array.shape} is not a picture."
+    raise PictureError(cause, "Give H x W, H x W x C or C x H x W with 1, 3 or 4 channels.")
 
 
 def _to_bytes(samples: NDArray[Any]) -> NDArray[np.uint8]:
@@ -70,20 +103,20 @@ def _to_bytes(samples: NDArray[Any]) -> NDArray[np.uint8]:
     if kind == "u" and samples.dtype.itemsize == 2:
         return to_eight_bits(samples)
     if kind not in "iuf":
-        raise PictureError(f"an array of {samples.dtype} is not a picture. Give uint8, or floats from 0 to 1.")
+        raise PictureError(f"an array of {samples.dtype} is not a picture.", "Give uint8, or floats from 0 to 1.")
 
     low, peak = float(samples.min()), float(samples.max())
     if not np.isfinite([low, peak]).all():
-        raise PictureError("the array holds NaN or infinity. Give uint8, or finite floats from 0 to 1.")
+        raise PictureError("the array holds NaN or infinity.", "Give uint8, or finite floats from 0 to 1.")
     span = f"the array's values run from {low:g} to {peak:g}"
     if kind != "f":
         if low < 0 or peak > 255:
-            raise PictureError(f"{span}. Give integers from 0 to 255, or uint16 for a deeper picture.")
+            raise PictureError(f"{span}.", "Give integers from 0 to 255, or uint16 for a deeper picture.")
         return samples.astype(np.uint8)
     if low >= -OVERSHOOT and peak <= 1 + OVERSHOOT:
         return scale(samples, white=1)
     if peak > 255 * (1 + OVERSHOOT):
-        raise PictureError(f"{span}. Scale them to run from 0 to 1.")
+        raise PictureError(f"{span}.", "Scale them to run from 0 to 1.")
     if low >= -OVERSHOOT and (peak > _NORMALISED_PEAK or not (samples % 1).any()):
         return scale(samples, white=255)
-    raise PictureError(f"{span}, so it looks normalised. Leave out Normalize, and give values from 0 to 1.")
+    raise PictureError(f"{span}, so it looks normalised.", "Leave out Normalize, and give values from 0 to 1.")

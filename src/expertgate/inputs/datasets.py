@@ -1,6 +1,7 @@
 """Data sets and their rows, known by their methods so that torch need not be imported."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -8,9 +9,10 @@ import numpy as np
 from PIL import Image
 
 from expertgate.errors import DataError, PictureError
+from expertgate.inputs.arrays import is_array
 from expertgate.inputs.items import Item
 from expertgate.inputs.labels import label_column, label_name, picture_column
-from expertgate.inputs.taking import taken
+from expertgate.inputs.pictures import load_picture
 
 
 def is_dataset(value: object) -> bool:
@@ -27,7 +29,7 @@ def rows_of(stream: Iterable[Any]) -> Iterator[Any]:
     try:
         yield from taken(iter(stream))
     except Exception as error:  # A stream cannot go on after an error, so this is not one picture's fault.
-        raise DataError(f"{what_it_raised(error)}. Mend or remove that example.") from error
+        raise DataError(f"{what_it_raised(error)}.", "Mend or remove that example.") from error
 
 
 def dataset_item(dataset: Any, index: int, name: str, label: str | None = None) -> Item:
@@ -40,7 +42,7 @@ def example_picture(example: Any) -> Any:
         try:
             return as_picture(example if _is_stored(example) else example[picture_key(example)])
         except DataError as error:
-            raise PictureError(str(error)) from error
+            raise PictureError(error.cause, error.remedy) from error
     return example[0] if isinstance(example, tuple | list) and example else example
 
 
@@ -52,9 +54,8 @@ def example_label(example: Any, index: int, names: Sequence[object] = ()) -> str
     if isinstance(example, Mapping):
         return label_name(example[label_column(example, ())], index, names)
     if not isinstance(example, tuple | list) or len(example) < 2:
-        raise DataError(
-            f"the data set's example #{index} is not a (picture, label) pair. Return pairs, or give labels."
-        )
+        cause = f"the data set's example #{index} is not a (picture, label) pair."
+        raise DataError(cause, "Return pairs, or give labels.")
     return label_name(example[1], index, names)
 
 
@@ -130,3 +131,23 @@ def example_at(dataset: Any, index: int) -> Any:
 
 def what_it_raised(error: Exception) -> str:
     return f"the data set raised {type(error).__name__}: {' '.join(str(error).split())}"
+
+
+def taken(values: Iterable[Any]) -> Iterable[Any]:
+    """`values`, each safe from an iterator that uses its array or image again for the next, as a camera does."""
+    return values if isinstance(values, Collection) else map(_copied, values)
+
+
+def _copied(value: Any) -> Any:
+    if isinstance(value, Image.Image):
+        with suppress(PictureError):  # It fails again in its turn.
+            return load_picture(value)
+    if is_array(value):
+        return value.copy() if isinstance(value, np.ndarray) else value.detach().clone()
+    if isinstance(value, bytearray | memoryview):
+        return bytes(value)
+    if isinstance(value, Mapping):
+        return {name: _copied(part) for name, part in value.items()}
+    if isinstance(value, tuple | list | deque):
+        return (tuple if isinstance(value, tuple) else list)(map(_copied, value))
+    return value

@@ -1,10 +1,10 @@
 """The data that `learn` and `evaluate` are given."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
-from expertgate.errors import DataError
+from expertgate.errors import DataError, NoLabelsError
 from expertgate.inputs.arrays import is_array, is_stack
 from expertgate.inputs.datasets import (
     dataset_has_labels,
@@ -13,21 +13,19 @@ from expertgate.inputs.datasets import (
     example_label,
     is_dataset,
     is_stream,
+    taken,
 )
 from expertgate.inputs.finding import is_single, single_item
 from expertgate.inputs.folders import SPLIT_NAMES, Split, read_folder, subfolders
-from expertgate.inputs.hugging_face import Columns, has_splits, is_hugging_face
+from expertgate.inputs.hugging_face import NO_PICTURES, Columns, has_splits, is_hugging_face, read_columns, read_stream
 from expertgate.inputs.items import Examples
-from expertgate.inputs.labels import label_names
+from expertgate.inputs.labels import Labels, label_names
 from expertgate.inputs.names import printable
-from expertgate.inputs.streams import NO_PICTURES, read_columns, read_stream
 from expertgate.inputs.tables import TABLE_SUFFIXES, read_table
-from expertgate.inputs.taking import taken
-from expertgate.inputs.video import has_video_suffix
 from expertgate.inputs.walking import as_folder, as_path, is_folder
 
 
-def read_examples(data: Any, labels: Iterable[object] | None = None, *, labelled: bool, split: Split) -> Examples:
+def read_examples(data: Any, labels: Labels = None, *, labelled: bool, split: Split) -> Examples:
     """Understand `data`, without decoding it. Raises `DataError`.
 
     `data` is a folder, a CSV or TSV file, pictures or a batch (with `labels`), (picture, label) pairs, dicts, or a
@@ -36,7 +34,8 @@ def read_examples(data: Any, labels: Iterable[object] | None = None, *, labelled
     if isinstance(data, str | os.PathLike):
         path = as_path(data)
         if labels is not None:
-            raise DataError(f"{printable(path)} brings its own labels. Leave out labels, or give a list of pictures.")
+            cause = f"{printable(path)} brings its own labels."
+            raise DataError(cause, "Leave out labels, or give a list of pictures.")
         return _read_path(path, labelled=labelled, split=split)
     if has_splits(data):
         name = _choose_split(data, split, labelled and labels is None)
@@ -65,14 +64,10 @@ def _read_path(path: str, *, labelled: bool, split: Split) -> Examples:
     if is_folder(path):
         return read_folder(path, labelled=labelled, split=split)
     if not os.path.exists(path):  # noqa: PTH110 (`Path.exists` takes "" for the current folder)
-        raise DataError(f"{printable(path) or repr(path)} does not exist. Check the path.")
-    if has_video_suffix(path):
-        raise DataError(f"{printable(path)} is a video. Add --kind forecast, or save its frames as pictures.")
+        raise DataError(f"{printable(path) or repr(path)} does not exist.", "Check the path.")
     if not path.lower().endswith(TABLE_SUFFIXES) or not os.path.isfile(path):  # noqa: PTH113
-        raise DataError(
-            f"{printable(path)} is neither a folder nor a CSV file. Give a folder of pictures (unpack an archive "
-            "first), or a table of path and label saved as CSV."
-        )
+        remedy = "Give a folder of pictures (unpack an archive first), or a table of path and label saved as CSV."
+        raise DataError(f"{printable(path)} is neither a folder nor a CSV file.", remedy)
     return read_table(path, labelled=labelled)
 
 
@@ -80,17 +75,15 @@ def _choose_split(splits: Any, split: Split, labelled: bool) -> Any:
     found = [key for name in SPLIT_NAMES[split] for key in splits if str(key).lower() == name]
     if not found:
         first = str(next(iter(splits)))
-        raise DataError(
-            f"the data set has no {split!r} split, only {', '.join(repr(str(key)) for key in splits)}. "
-            f"Give the one to use, such as dataset[{first!r}]."
-        )
+        cause = f"the data set has no {split!r} split, only {', '.join(repr(str(key)) for key in splits)}."
+        raise DataError(cause, f"Give the one to use, such as dataset[{first!r}].")
     # Competitions publish the test split without labels, beside a validation split that has them.
     return next((key for key in found if labelled and found[1:] and Columns(splits[key]).has_labels()), found[0])
 
 
-def _read_dataset(dataset: Any, labels: Iterable[object] | None, *, labelled: bool) -> Examples:
+def _read_dataset(dataset: Any, labels: Labels, *, labelled: bool) -> Examples:
     if not len(dataset):
-        raise DataError(NO_PICTURES)
+        raise DataError(*NO_PICTURES)
     names: Sequence[str | None] = [None] * len(dataset)
     if labelled:
         names = dataset_labels(dataset) if labels is None else label_names(labels, len(dataset))
@@ -98,12 +91,12 @@ def _read_dataset(dataset: Any, labels: Iterable[object] | None, *, labelled: bo
     return Examples.of(type(dataset).__name__, items)
 
 
-def _read_pictures(data: Any, labels: Iterable[object] | None, *, labelled: bool) -> Examples:
+def _read_pictures(data: Any, labels: Labels, *, labelled: bool) -> Examples:
     if labels is None and _is_pictures_and_labels(data):
         data, labels = data
     pictures = _as_list(data)
     if not pictures:
-        raise DataError(NO_PICTURES)
+        raise DataError(*NO_PICTURES)
     if all(isinstance(entry, tuple | list) and len(entry) == 2 for entry in pictures):
         if labels is None:
             labels = [label for _, label in pictures]
@@ -113,10 +106,7 @@ def _read_pictures(data: Any, labels: Iterable[object] | None, *, labelled: bool
     names: Sequence[str | None] = [None] * len(pictures)
     if labelled:
         if labels is None:
-            raise DataError(
-                "the pictures have no labels. Give labels, or (picture, label) pairs, or use --kind route "
-                "(kind='route' in Python) for a bank that needs none."
-            )
+            raise NoLabelsError("the pictures have no labels.", "Give labels, or (picture, label) pairs.")
         names = label_names(labels, len(pictures))
     items = [single_item(picture, index, names[index]) for index, picture in enumerate(pictures)]
     return Examples.of("pictures in memory", items)
@@ -128,25 +118,18 @@ def _is_pictures_and_labels(data: Any) -> bool:
         return False
     pictures, labels = data
     are_labels = isinstance(labels, list) or getattr(labels, "ndim", None) == 1
-    return (
-        are_labels
-        and isinstance(pictures, Sized)
-        and not isinstance(pictures, str | bytes)
-        and len(pictures) == len(labels) > 2
-    )
+    are_pictures = isinstance(pictures, Sized) and not isinstance(pictures, str | bytes)
+    return are_labels and are_pictures and len(pictures) == len(labels) > 2
 
 
 def _as_list(data: Any) -> list[Any]:
     if is_array(data):
         if not is_stack(data):
-            raise DataError(
-                f"an array of shape {tuple(data.shape)} is not a batch of pictures. "
-                "Give N x H x W, N x H x W x C or N x C x H x W."
-            )
+            cause = f"an array of shape {tuple(data.shape)} is not a batch of pictures."
+            raise DataError(cause, "Give N x H x W, N x H x W x C or N x C x H x W.")
     elif hasattr(data, "batch_size") and hasattr(data, "dataset"):
-        raise DataError("a DataLoader gives batches, not pictures. Give its dataset instead.")
+        raise DataError("a DataLoader gives batches, not pictures.", "Give its dataset instead.")
     elif is_single(data) or isinstance(data, Mapping):
-        raise DataError(
-            f"{type(data).__name__} is not a set of examples. Give a folder, a CSV, a list of pictures or a Dataset."
-        )
+        cause = f"{type(data).__name__} is not a set of examples."
+        raise DataError(cause, "Give a folder, a CSV, a list of pictures or a Dataset.")
     return list(taken(data))

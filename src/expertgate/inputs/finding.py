@@ -13,10 +13,9 @@ from PIL import Image
 
 from expertgate.errors import DataError
 from expertgate.inputs.arrays import is_array, is_batch
-from expertgate.inputs.datasets import dataset_item, example_picture, is_dataset, is_stream, picture_key, rows_of
+from expertgate.inputs.datasets import dataset_item, example_picture, is_dataset, is_stream, picture_key, rows_of, taken
 from expertgate.inputs.hugging_face import Columns, has_splits, is_hugging_face
 from expertgate.inputs.items import Item, file_item
-from expertgate.inputs.taking import taken
 from expertgate.inputs.walking import as_folder, as_path, walk_or_fail
 
 _IN_A_COLUMN = (Image.Image, str, bytes, dict)

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from expertgate.errors import DataError
+from expertgate.errors import DataError, NoLabelsError
 from expertgate.inputs.items import Examples, Item, unreadable_item
-from expertgate.inputs.names import class_name, printable
-from expertgate.inputs.pictures import has_picture_suffix
+from expertgate.inputs.names import class_name, has_picture_suffix, printable
 from expertgate.inputs.walking import LOCAL, Files, walk
 
 type Split = Literal["train", "test"]
@@ -17,6 +16,8 @@ SPLIT_NAMES: dict[Split, tuple[str, ...]] = {
     "train": ("train", "training"),
     "test": ("test", "testing", "val", "valid", "validation"),
 }
+MEANINGFUL = (*SPLIT_NAMES["train"], *SPLIT_NAMES["test"], "input", "inputs", "target", "targets")
+"""The names of folders that say something about what is in them."""
 
 
 def read_folder(folder: str, *, labelled: bool, split: Split, files: Files = LOCAL) -> Examples:
@@ -25,19 +26,17 @@ def read_folder(folder: str, *, labelled: bool, split: Split, files: Files = LOC
     if not labelled or not _list(folder, files):
         count = sum(1 for _ in walk(folder, None, files))
         if not count:
-            raise DataError(f"{origin} holds no pictures. Check the path.")
+            raise DataError(f"{origin} holds no pictures.", "Check the path.")
         return Examples(origin, (), count, lambda: walk(folder, None, files))
 
     class_folders = subfolders(folder, files)
     if not class_folders:
-        raise DataError(
-            f"{origin} has no class folders. Put each class's pictures in a folder of its own, give a CSV of path and "
-            "label, or use --kind route for a bank that needs no labels."
-        )
+        cause = f"{origin} has no class folders."
+        raise NoLabelsError(cause, "Put each class's pictures in a folder of its own, or give a CSV of path and label.")
     filled = {_class_of(path) for path in class_folders if _list(path, files) and any(walk(path, None, files))}
     for path in class_folders:
         if _class_of(path) not in filled:
-            raise DataError(f"the class folder {printable(path)} is empty. Add pictures to it, or remove it.")
+            raise DataError(f"the class folder {printable(path)} is empty.", "Add pictures to it, or remove it.")
     count = sum(1 for _ in _walk_classes(folder, files))
     return Examples(origin, tuple(sorted(filled)), count, lambda: _walk_classes(folder, files))
 
@@ -65,10 +64,8 @@ def choose_split(folder: str, split: Split, files: Files = LOCAL) -> str:
         return folder
     if not parts[split]:
         wanted, other = ("train/", parts["test"]) if split == "train" else ("test/ or val/", parts["train"])
-        raise DataError(
-            f"{printable(folder)} is a split data set with no {wanted} folder. "
-            f"Add one, or give {printable(other[0])} itself to use those pictures."
-        )
+        cause = f"{printable(folder)} is a split data set with no {wanted} folder."
+        raise DataError(cause, f"Add one, or give {printable(other[0])} itself to use those pictures.")
     # Competitions publish test/ without labels, beside a val/ that has them.
     return next((path for path in parts[split] if subfolders(path, files)), parts[split][0])
 
@@ -90,6 +87,12 @@ def _find_splits(folders: list[str], files: Files) -> dict[Split, list[str]] | N
 
 def _has_loose_pictures(folder: str, files: Files) -> bool:
     return any(has_picture_suffix(path) for path, is_subfolder in _list(folder, files) if not is_subfolder)
+
+
+def pair_folders(folder: str) -> tuple[str, str] | None:
+    """Its input/ and target/, if it has both."""
+    found = {Path(path).name.lower().removesuffix("s"): path for path in subfolders(folder)}
+    return (found["input"], found["target"]) if {"input", "target"} <= found.keys() else None
 
 
 def subfolders(folder: str, files: Files = LOCAL) -> list[str]:

@@ -1,6 +1,8 @@
 """What every source of pictures is turned into: named items that are decoded only when asked."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import replace
 from dataclasses import dataclass, field
 from typing import NoReturn
 
@@ -9,6 +11,7 @@ from PIL import Image
 from expertgate.errors import PictureError
 from expertgate.inputs.names import printable
 from expertgate.inputs.pictures import Picture, load_picture
+from expertgate.results.answers import Prediction
 
 
 @dataclass(frozen=True)
@@ -18,20 +21,10 @@ class Item:
     name: str
     picture: Picture | Callable[[], Picture]
     label: str | None = None
-    target: Item | None = None
 
     def load(self, size: int | None = None) -> Image.Image:
         """The picture as `load_picture` gives it. Raises `PictureError`."""
         return load_picture(self.picture() if callable(self.picture) else self.picture, size)
-
-
-@dataclass(frozen=True)
-class Frames:
-    """A few frames in a row, the oldest first, not yet decoded. `load` raises `PictureError`."""
-
-    name: str
-    load: Callable[[], Iterable[Image.Image]]
-    label: None = None
 
 
 def file_item(path: str, label: str | None = None) -> Item:
@@ -70,3 +63,23 @@ class Examples:
 
     def __iter__(self) -> Iterator[Item]:
         return iter(self._items())
+
+
+@dataclass(frozen=True, eq=False)
+class Upload:
+    """One input of a request: a file, or a clip's frames. A bank gets only bytes, for it takes text for a path."""
+
+    name: str
+    content: bytes | tuple[Upload, ...]
+    error: str | None = None
+
+    @property
+    def input(self) -> object:
+        return self.content if isinstance(self.content, bytes) else [frame.input for frame in self.content]
+
+    def named(self, prediction: Prediction) -> Prediction:
+        """With the client's names in place of the positions by which the bank knows bytes."""
+        error, frames = self.error or prediction.error, self.content
+        if prediction.error and not self.error and isinstance(frames, tuple):
+            error = re.sub(r"^#(\d)", lambda match: frames[int(match[1])].name, prediction.error)
+        return replace(prediction, input=self.name, error=error)

@@ -8,8 +8,10 @@ from typing import Any
 
 from PIL import Image
 
-from expertgate.errors import DataError
+from expertgate.errors import DataError, NoLabelsError
 from expertgate.inputs.names import class_name
+
+type Labels = Iterable[object] | None
 
 _PICTURE = re.compile(
     r"(image|img|picture|photo)s?(_?(file|path))?|pixel_values|(file_?)?path|file(_?name)?|jpe?g|png|x"
@@ -21,7 +23,7 @@ def label_name(label: Any, position: int, names: Sequence[object] = ()) -> str:
     """The class of example `position`. An integer label is looked up in `names`, if there are any."""
     several = math.prod(label.shape) != 1 if hasattr(label, "shape") else isinstance(label, list | tuple | set | dict)
     if several or isinstance(label, Image.Image):
-        raise DataError(f"the label of #{position} is not one name or number. Give each picture a single class.")
+        raise DataError(f"the label of #{position} is not one name or number.", "Give each picture a single class.")
     if hasattr(label, "item"):
         label = label.item()
     if isinstance(label, Enum):
@@ -29,7 +31,7 @@ def label_name(label: Any, position: int, names: Sequence[object] = ()) -> str:
     if isinstance(label, bytes):
         label = label.decode(errors="surrogateescape")
     if label is None or (isinstance(label, float) and math.isnan(label)) or not str(label).strip():
-        raise DataError(f"#{position} has no label. Give it one, or leave the picture out.")
+        raise DataError(f"#{position} has no label.", "Give it one, or leave the picture out.")
     if isinstance(label, float) and label.is_integer():
         label = int(label)
     if isinstance(label, int) and 0 <= label < len(names):
@@ -40,10 +42,10 @@ def label_name(label: Any, position: int, names: Sequence[object] = ()) -> str:
 def label_names(labels: Iterable[object], expected: int) -> list[str]:
     scalar = not isinstance(labels, Iterable) or getattr(labels, "ndim", 1) == 0
     if scalar or isinstance(labels, str | bytes | Mapping | set):
-        raise DataError(f"labels is a single {type(labels).__name__}. Give a list with one label for each picture.")
+        raise DataError(f"labels is a single {type(labels).__name__}.", "Give a list with one label for each picture.")
     names = [label_name(label, position) for position, label in enumerate(labels)]
     if len(names) != expected:
-        raise DataError(f"there are {expected} pictures but {len(names)} labels. Give one label for each picture.")
+        raise DataError(f"there are {expected} pictures but {len(names)} labels.", "Give one label for each picture.")
     return names
 
 
@@ -66,12 +68,7 @@ def _only(columns: Collection[Any], found: list[Any], usual: str, what: str) -> 
     if len(found) == 1:
         return found[0]
     if found:
-        raise DataError(
-            f"the data set's {what} could be in {' or '.join(map(repr, found))}. Rename the right column to {usual!r}, "
-            f"as dataset.rename_column({found[0]!r}, {usual!r}) does."
-        )
-    instead = ", or use kind='route' for a bank that needs none" if usual == "label" else ""
-    raise DataError(
-        f"the data set has no column of {what} among {', '.join(map(repr, columns)) or 'none'}. "
-        f"Rename the right one to {usual!r}{instead}."
-    )
+        remedy = f"Rename the right column to {usual!r}, as dataset.rename_column({found[0]!r}, {usual!r}) does."
+        raise DataError(f"the data set's {what} could be in {' or '.join(map(repr, found))}.", remedy)
+    cause = f"the data set has no column of {what} among {', '.join(map(repr, columns)) or 'none'}."
+    raise (NoLabelsError if usual == "label" else DataError)(cause, f"Rename the right one to {usual!r}.")

@@ -4,6 +4,19 @@ import re
 import unicodedata
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"),
+    *(".avif", ".heic", ".heif", ".hif", ".jp2", ".j2k", ".ppm", ".pgm", ".pbm", ".pnm"),
+)
+
+
+def has_picture_suffix(name: str) -> bool:
+    """A hint for telling one layout of data from another. Decoding goes by a file's content alone."""
+    return name.lower().endswith(_SUFFIXES)
+
+
+def has_video_suffix(name: str) -> bool:
+    return name.lower().endswith((".mp4", ".m4v", ".mov", ".avi", ".webm", ".mkv"))
 
 
 def printable(name: str) -> str:

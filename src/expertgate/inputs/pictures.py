@@ -19,8 +19,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from expertgate.errors import PictureError
-from expertgate.inputs.arrays import array_to_image, is_array
-from expertgate.inputs.depth import to_eight_bits
+from expertgate.inputs.arrays import array_to_image, is_array, to_eight_bits
 
 if TYPE_CHECKING:
     import torch
@@ -34,11 +33,7 @@ MAX_FILE_BYTES = 2 * 10**9
 
 # Raster formats only: left to itself, Pillow hands EPS files to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "JPEG2000", "PPM")
-_SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"),
-    *(".avif", ".heic", ".heif", ".hif", ".jp2", ".j2k", ".ppm", ".pgm", ".pbm", ".pnm"),
-)
-_TOO_LARGE = f"the picture has more than {MAX_PIXELS // 10**6} megapixels. Scale it down."
+_TOO_LARGE = f"the picture has more than {MAX_PIXELS // 10**6} megapixels.", "Scale it down."
 
 # A JPEG decoded at 1.5 times the size needed, and then resized, is within a grey level or so of the full decode.
 _DRAFT_MARGIN = 1.5
@@ -70,11 +65,10 @@ def load_picture(picture: Picture, size: int | None = None) -> Image.Image:
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise _past_pillows_limit() from error
     except UnidentifiedImageError as error:
-        raise PictureError(
-            "not a picture that can be read. Use a whole, grey or RGB JPEG, PNG, WebP, TIFF, BMP, GIF, HEIC or AVIF."
-        ) from error
+        cause = "not a picture that can be read."
+        raise PictureError(cause, "Use a whole, grey or RGB JPEG, PNG, WebP, TIFF, BMP, GIF, HEIC or AVIF.") from error
     except Exception as error:  # Decoders raise nearly every built-in type on a damaged file.
-        raise PictureError("the picture is cut off or damaged. Copy or export it again.") from error
+        raise PictureError("the picture is cut off or damaged.", "Copy or export it again.") from error
     if 0 in image.size:
         raise PictureError("the picture has no pixels.")
     image = image.copy() if size is None else squeeze(image, size)
@@ -89,16 +83,14 @@ def squeeze(image: Image.Image, size: int) -> Image.Image:
 
 def check_pixels(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
-        raise PictureError(_TOO_LARGE)
+        raise PictureError(*_TOO_LARGE)
 
 
 def _past_pillows_limit() -> PictureError:
     if (Image.MAX_IMAGE_PIXELS or 0) >= 2 * MAX_PIXELS:
-        return PictureError(_TOO_LARGE)
-    return PictureError(
-        "the picture is past Pillow's limit on pixels. Scale it down, or call expertgate.inputs.configure_pillow() "
-        f"to allow {MAX_PIXELS // 10**6} megapixels."
-    )
+        return PictureError(*_TOO_LARGE)
+    allow = f"call expertgate.inputs.configure_pillow() to allow {MAX_PIXELS // 10**6} megapixels"
+    return PictureError("the picture is past Pillow's limit on pixels.", f"Scale it down, or {allow}.")
 
 
 def is_picture_file(content: bytes) -> bool:
@@ -110,11 +102,6 @@ def is_picture_file(content: bytes) -> bool:
     return True
 
 
-def has_picture_suffix(name: str) -> bool:
-    """A hint for telling one layout of data from another. Decoding goes by a file's content alone."""
-    return name.lower().endswith(_SUFFIXES)
-
-
 def _read(picture: object, size: int | None) -> Image.Image:
     if isinstance(picture, str | os.PathLike):
         with open_file(os.fsdecode(picture)) as file:
@@ -123,13 +110,15 @@ def _read(picture: object, size: int | None) -> Image.Image:
         return _decode(io.BytesIO(picture), size)
     if isinstance(picture, Image.Image):
         with _CALLERS_IMAGES:
-            image = _copy(picture)
+            try:
+                image = picture.copy()
+            except (AssertionError, AttributeError, ValueError) as error:
+                raise PictureError("the PIL image is closed.", "Give its path, or a copy made while open.") from error
         return _to_rgb(_turn_upright(image), _zero_is_white(picture))
     if is_array(picture):
         return _to_rgb(array_to_image(picture))
-    raise PictureError(
-        f"{type(picture).__name__} is not a picture. Give a path, a file's bytes, a PIL image, an array or a tensor."
-    )
+    cause = f"{type(picture).__name__} is not a picture."
+    raise PictureError(cause, "Give a path, a file's bytes, a PIL image, an array or a tensor.")
 
 
 def open_file(path: str) -> IO[bytes]:
@@ -139,30 +128,22 @@ def open_file(path: str) -> IO[bytes]:
             raise PictureError("a folder, not a picture.")
         # Opening a pipe would wait for a writer for ever.
         if not stat.S_ISREG(mode):
-            raise PictureError("not a regular file. Save the picture to a file first.")
+            raise PictureError("not a regular file.", "Save the picture to a file first.")
         return Path(path).open("rb")
     except (FileNotFoundError, NotADirectoryError, ValueError) as error:
-        raise PictureError("no such file or folder. Check the path.") from error
+        raise PictureError("no such file or folder.", "Check the path.") from error
     except PermissionError as error:
-        raise PictureError("no permission to read it. Check its owner and mode.") from error
+        raise PictureError("no permission to read it.", "Check its owner and mode.") from error
     except OSError as error:
         raise PictureError(f"cannot be read: {error.strerror}.") from error
 
 
-def _copy(image: Image.Image) -> Image.Image:
-    try:
-        return image.copy()
-    except (AssertionError, AttributeError, ValueError) as error:
-        raise PictureError("the PIL image is closed. Give its path, or a copy made while it is open.") from error
-
-
 def _decode(file: IO[bytes], size: int | None) -> Image.Image:
     if not file.read(1):
-        raise PictureError("the file is empty. Copy or export it again.")
+        raise PictureError("the file is empty.", "Copy or export it again.")
     if file.seek(0, os.SEEK_END) > MAX_FILE_BYTES:
-        raise PictureError(
-            f"the file is larger than {MAX_FILE_BYTES // 10**9} GB, which no picture needs. Scale it down."
-        )
+        cause = f"the file is larger than {MAX_FILE_BYTES // 10**9} GB, which no picture needs."
+        raise PictureError(cause, "Scale it down.")
     image = Image.open(file, formats=_FORMATS)
     check_pixels(*image.size)
     # Past this, the AVIF decoder fails as it does on a damaged file.
@@ -189,10 +170,7 @@ def _low_bytes(file: IO[bytes], raw_mode: str) -> NDArray[np.uint8]:
     image = Image.open(file, formats=_FORMATS)
     little_endian = raw_mode.endswith(("L", "N") if sys.byteorder == "little" else "L")
     swapped = raw_mode[:-1] + ("B" if little_endian else "L")
-    image.tile = [
-        tile._replace(args=(swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped)
-        for tile in image.tile
-    ]
+    image.tile = [t._replace(args=(swapped, *t.args[1:]) if isinstance(t.args, tuple) else swapped) for t in image.tile]
     return np.asarray(_turn_upright(image))
 
 

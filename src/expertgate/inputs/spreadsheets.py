@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from expertgate.errors import DataError
+from expertgate.errors import DataError, Option
 from expertgate.inputs.names import printable
 
 MAX_TABLE_BYTES = 200 * 10**6  # About three million rows.
@@ -50,18 +50,17 @@ def _read_text(table: Path) -> str:
     name = printable(str(table))
     try:
         if table.stat().st_size > MAX_TABLE_BYTES:
-            raise DataError(
-                f"{name} is larger than {MAX_TABLE_BYTES // 10**6} MB. Split it, and learn the rest with --add."
-            )
+            cause = f"{name} is larger than {MAX_TABLE_BYTES // 10**6} MB."
+            raise DataError(cause, t"Split it, and learn the rest with {Option('add', True)}.")
         text = table.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise DataError(f"{name}, line {line}: the text is not UTF-8. {_RESAVE}") from error
+        raise DataError(f"{name}, line {line}: the text is not UTF-8.", _RESAVE) from error
     except OSError as error:
         raise DataError(f"{name} cannot be read: {error.strerror}.") from error
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        raise DataError(f"{name}, line {line}: a NUL character, which plain text never holds. {_RESAVE}")
+        raise DataError(f"{name}, line {line}: a NUL character, which plain text never holds.", _RESAVE)
     return text
 
 
@@ -77,7 +76,5 @@ def _parse(table: Path, text: str, delimiter: str) -> Iterator[Row]:
                 yield Row(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
-        raise DataError(
-            f"{printable(str(table))}, line {line}: a quotation mark is not closed at the end of its cell. "
-            "Close it or remove it."
-        ) from error
+        cause = f"{printable(str(table))}, line {line}: a quotation mark is not closed at the end of its cell."
+        raise DataError(cause, "Close it or remove it.") from error

@@ -7,10 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
-from expertgate.errors import DataError
+from expertgate.errors import DataError, NoLabelsError
 from expertgate.inputs.items import Examples, Item, file_item, unreadable_item
-from expertgate.inputs.names import class_name, printable
-from expertgate.inputs.pictures import has_picture_suffix
+from expertgate.inputs.names import class_name, has_picture_suffix, printable
 from expertgate.inputs.spreadsheets import Row, read_rows
 from expertgate.inputs.walking import is_clutter
 
@@ -62,9 +61,8 @@ class _Table:
                 continue
             first_line, first_label = seen.setdefault(os.path.normcase(os.path.normpath(path)), (row.line, label))
             if first_label != label:
-                raise DataError(
-                    f"{where}: {cell} is labelled '{label}', but line {first_line} says '{first_label}'. Keep one."
-                )
+                cause = f"{where}: {cell} is labelled '{label}', but line {first_line} says '{first_label}'."
+                raise DataError(cause, "Keep one.")
             if first_line == row.line:
                 yield file_item(path, label)
 
@@ -72,9 +70,8 @@ class _Table:
         """Of the rows above the first picture, the header is the last with a usual heading, or else the last."""
         start = next((index for index, row in enumerate(rows) if any(map(self._names_picture, row.cells))), None)
         if start is None:
-            raise DataError(
-                f"{self.name} lists no pictures. Give each row a picture's path, with its extension, and a label."
-            )
+            cause = f"{self.name} lists no pictures."
+            raise DataError(cause, "Give each row a picture's path, with its extension, and a label.")
         headings = [[re.sub(r"[\W_]", "", cell.lower()) for cell in row.cells] for row in rows[:start]]
         for index in reversed(range(start)):
             if _matching(headings[index], _PATH_HEADING) or _matching(headings[index], _LABEL_HEADING):
@@ -93,32 +90,26 @@ class _Table:
                 return columns[0]
             if columns:
                 break
-        raise DataError(f"{self.name}: cannot tell which column holds the pictures. Head that one alone 'path'.")
+        raise DataError(f"{self.name}: cannot tell which column holds the pictures.", "Head that one alone 'path'.")
 
     def _label_column(self, path_column: int) -> int:
         filled = {column for row in self.rows for column, cell in enumerate(row.cells) if cell} - {path_column}
-        columns = (
-            [column for column, heading in enumerate(self.header) if heading == "label"]
-            or _matching(self.header, _LABEL_HEADING)
-            or sorted(filled)
-        )
+        named = [column for column, heading in enumerate(self.header) if heading == "label"]
+        columns = named or _matching(self.header, _LABEL_HEADING) or sorted(filled)
         if not filled.intersection(columns):
-            raise DataError(
-                f"{self.name} has no labels. Add a column headed 'label', or use --kind route to learn without."
-            )
+            raise NoLabelsError(f"{self.name} has no labels.", "Add a column headed 'label'.")
         if len(columns) > 1:
             numbers = " or ".join(str(column + 1) for column in columns)
-            raise DataError(f"{self.name}: the labels could be in column {numbers}. Head the right one alone 'label'.")
+            cause = f"{self.name}: the labels could be in column {numbers}."
+            raise DataError(cause, "Head the right one alone 'label'.")
         return columns[0]
 
     def _label(self, row: Row, column: int) -> str:
         if self.header and any(row.cells[len(self.header) :]):
-            raise DataError(
-                f"{self.name}, line {row.line}: more cells than the header has. "
-                "Put quotation marks around a cell that holds the separator."
-            )
+            cause = f"{self.name}, line {row.line}: more cells than the header has."
+            raise DataError(cause, "Put quotation marks around a cell that holds the separator.")
         if "\n" in row.cell(column):
-            raise DataError(f"{self.name}, line {row.line}: the label runs over a line break. Check its quotes.")
+            raise DataError(f"{self.name}, line {row.line}: the label runs over a line break.", "Check its quotes.")
         label = class_name(" ".join(row.cell(column).split()))
         self._check_spelling(label, row.line)
         return label
@@ -128,18 +119,15 @@ class _Table:
         plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
         first_line, first = self.spellings.setdefault(plain, (line, label))
         if first != label and len(plain) > 2:
-            raise DataError(
-                f"{self.name}, line {line}: '{label}' is almost '{first}' of line {first_line}. "
-                "Spell them alike, or rename one if they are two classes."
-            )
+            cause = f"{self.name}, line {line}: '{label}' is almost '{first}' of line {first_line}."
+            raise DataError(cause, "Spell them alike, or rename one if they are two classes.")
 
     def _check_files_are_found(self, path_column: int) -> None:
         if not any(self._exists(row.cell(path_column)) for row in self.rows):
             row = next(row for row in self.rows if has_picture_suffix(row.cell(path_column)))
-            raise DataError(
-                f"{self.name}: none of its pictures is found (line {row.line} leads to "
-                f"{printable(self._locate(row.cell(path_column)))}). Write the paths relative to the table's folder."
-            )
+            path = printable(self._locate(row.cell(path_column)))
+            cause = f"{self.name}: none of its pictures is found (line {row.line} leads to {path})."
+            raise DataError(cause, "Write the paths relative to the table's folder.")
 
     @staticmethod
     def _parts_that_count(cell: str) -> list[str]:
@@ -151,7 +139,7 @@ class _Table:
         return has_picture_suffix(cell) or self._exists(cell)
 
     def _exists(self, cell: str) -> bool:
-        return _is_file(self._locate(cell))
+        return os.path.isfile(self._locate(cell))  # noqa: PTH113 (any cell may be tried, however long)
 
     def _locate(self, cell: str) -> str:
         """The file that a cell means, though the table and the folder may have been made on different systems."""
@@ -160,13 +148,8 @@ class _Table:
         if not cell.isascii():
             spellings += [unicodedata.normalize("NFC", portable), unicodedata.normalize("NFD", portable)]
         paths = [str(self.folder / spelling) for spelling in spellings]
-        return next(filter(_is_file, paths), paths[0])
+        return next(filter(os.path.isfile, paths), paths[0])
 
 
 def _matching(header: list[str], pattern: re.Pattern[str]) -> list[int]:
     return [column for column, heading in enumerate(header) if heading and pattern.fullmatch(heading)]
-
-
-def _is_file(path: str) -> bool:
-    # Any cell may be tried as a path, and `Path.is_file` raises on one that is too long to be a name.
-    return os.path.isfile(path)  # noqa: PTH113

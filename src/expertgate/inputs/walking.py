@@ -7,19 +7,14 @@ from typing import NamedTuple
 
 from expertgate.inputs.items import Item, file_item, unreadable_item
 
-_CLUTTER = frozenset(
-    {"thumbs.db", "desktop.ini", "$recycle.bin", "system volume information", "__macosx", "icon\r", "@eadir"}
-)
+_CLUTTER = {"thumbs.db", "desktop.ini", "$recycle.bin", "system volume information", "__macosx", "icon\r", "@eadir"}
+
+is_folder = os.path.isdir  # Unlike `Path.is_dir`, it does not take "" for the current folder.
 
 
 def is_clutter(name: str) -> bool:
     """Whether this is something that an operating system or an editor left behind."""
     return name.startswith(".") or name.lower() in _CLUTTER
-
-
-def is_folder(path: str) -> bool:
-    # Unlike `Path.is_dir`, this never raises, and does not take "" for the current folder.
-    return os.path.isdir(path)  # noqa: PTH112
 
 
 def as_path(value: str | os.PathLike[str]) -> str:
@@ -35,11 +30,8 @@ def as_folder(value: object) -> str | None:
 def list_folder(folder: str) -> list[tuple[str, bool]]:
     """The sorted paths in `folder`, each with whether it is a folder, without clutter or links that lead back up."""
     with os.scandir(folder) as entries:
-        return sorted(
-            (entry.path, is_folder(entry.path) if entry.is_symlink() else entry.is_dir())
-            for entry in entries
-            if not is_clutter(entry.name) and not _leads_back(entry)
-        )
+        kept = (entry for entry in entries if not is_clutter(entry.name) and not _leads_back(entry))
+        return sorted((entry.path, is_folder(entry.path) if entry.is_symlink() else entry.is_dir()) for entry in kept)
 
 
 def _leads_back(link: os.DirEntry[str]) -> bool:

@@ -4,13 +4,4 @@ from expertgate.progressive.blocks import Deformable, Lambda, Parallel, Residual
 from expertgate.progressive.lateral import Lateral
 from expertgate.progressive.net import Column, ProgressiveNet
 
-__all__ = [
-    "Column",
-    "Deformable",
-    "Lambda",
-    "Lateral",
-    "Parallel",
-    "ProgressiveNet",
-    "Residual",
-    "Skip",
-]
+__all__ = ["Column", "Deformable", "Lambda", "Lateral", "Parallel", "ProgressiveNet", "Residual", "Skip"]

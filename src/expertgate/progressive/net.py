@@ -23,15 +23,11 @@ class Column(nn.Module):
             if isinstance(module, Lateral):
                 module.name = module.name or path
                 if module.links or self.laterals.setdefault(module.name, module) is not module:
-                    raise ValueError(
-                        f"the lateral layer {module.name!r} is used twice. Give each its own name and net."
-                    )
+                    raise ValueError(f"the lateral layer {module.name!r} is used twice. Give each its own name.")
         for parent in parents:
             if self.laterals.keys().isdisjoint(parent.laterals):
-                raise ValueError(
-                    f"{name!r} cannot read from {parent.name!r}: no Lateral layer has the same name in both. "
-                    "Wrap layers in Lateral, or choose other parents."
-                )
+                cause = f"{name!r} cannot read from {parent.name!r}: no Lateral layer has the same name in both."
+                raise ValueError(f"{cause} Wrap layers in Lateral, or choose other parents.")
         for position, parent in enumerate(parents):
             for shared, lateral in self.laterals.items():
                 if shared in parent.laterals:

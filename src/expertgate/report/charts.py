@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from math import ceil
 
-from expertgate.notebook import Html, tag
-from expertgate.results import Bin
+from expertgate.results.markup import Html, tag
+from expertgate.results.scores import Bin
 
 MOST_NUMBERED = 20
 """With more columns than this, a cell shows its number only when it is pointed at."""

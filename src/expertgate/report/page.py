@@ -1,22 +1,24 @@
 """The report's sections."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from importlib.resources import files
 
-from expertgate.notebook import Html, confusions_table, full_name, join, measures, picture, scores_table, table, tag
+from expertgate.kinds import Kind
 from expertgate.report.charts import MOST_NUMBERED, bar, calibration_plot, heat_map, legend, scrolling
-from expertgate.report.destination import OPENING
-from expertgate.results import Confusion, Details, Evaluation, Mistake
+from expertgate.results.markup import Html, full_name, join, picture, table, tag
+from expertgate.results.scores import Confusion, Details, Evaluation, Mistake, confusions_table, scores_table
 
 MOST_LISTED = 10
 MOST_SKIPPED = 100
 MOST_OPEN = 30
 """With more classes than this in all, each task's table starts folded."""
+OPENING = '<!doctype html>\n<html lang="en"><meta charset="utf-8"><meta name="generator" content="expertgate report">'
+"""Every report starts with this, and is known by it."""
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
-def page(name: str, kind: str, evaluation: Evaluation) -> str:
+def page(name: str, kind: Kind, evaluation: Evaluation) -> str:
     details = evaluation.details
     assert details is not None
     sections = {
@@ -35,12 +37,12 @@ def page(name: str, kind: str, evaluation: Evaluation) -> str:
         tag("title", f"{name}: evaluation"),
         tag("style", Html(files(__package__).joinpath("page.css").read_text("utf-8"))),
     ]
-    figures = {"tasks": str(len(evaluation.tasks)), **measures(evaluation)}
+    figures = {"tasks": str(len(evaluation.tasks)), **evaluation.formatted()}
     headline = (heading for heading in figures if not heading.startswith(("oracle", "input")))
     body = tag(
         "body",
         tag("h1", name),
-        _note(f"An evaluation of a {kind} bank, with no task label. Every task counts the same."),
+        _note(f"An evaluation of a {kind.name} bank, with no task label. Every task counts the same."),
         tag("dl", *(tag("div", tag("dt", heading), tag("dd", figures[heading])) for heading in headline)),
         tag("nav", *(tag("a", title, href=f"#{title.lower()}") for title in filled)),
         *(tag("section", tag("h2", title), content, id=title.lower()) for title, content in filled.items()),
@@ -59,7 +61,7 @@ def _tasks(evaluation: Evaluation) -> Iterator[Html]:
         )
     yield _note(
         f"Routing is the share sent to the right task. {quality}"
-        "Unknown is the share that would be turned away; the other measures force an answer."
+        "Unknown is the share that would be rejected; the other measures force an answer."
     )
     yield scrolling(scores_table(evaluation), "Scores by task")
 
@@ -68,21 +70,12 @@ def _routing(evaluation: Evaluation) -> Iterator[Html]:
     routed, totals = evaluation.routed, {task: scores.pictures for task, scores in evaluation.tasks.items()}
     columns = list(dict.fromkeys([*routed, *(chosen for row in routed.values() for chosen in row)]))
     # The square root keeps a few strays visible beside a full diagonal.
-    cells = {
-        task: {chosen: ((count / totals[task]) ** 0.5, f"{count:,}") for chosen, count in row.items()}
-        for task, row in routed.items()
-    }
+    cells = {task: {to: ((n / totals[task]) ** 0.5, f"{n:,}") for to, n in routed[task].items()} for task in routed}
     yield _note("Each row counts one task's pictures by the task that the gates chose.")
     yield heat_map(cells, columns, "Routing confusion matrix")
     yield legend("a few of the row", "all")
-    astray = [
-        Confusion(task, None, chosen, None, count)
-        for task, row in routed.items()
-        for chosen, count in row.items()
-        if chosen != task
-    ]
-    if astray and len(columns) > MOST_NUMBERED:
-        yield confusions_table(sorted(astray, key=lambda one: -one.count)[:MOST_LISTED])
+    if len(columns) > MOST_NUMBERED and (astray := evaluation.misrouted()):
+        yield confusions_table(astray[:MOST_LISTED])
 
 
 def _classes(evaluation: Evaluation, details: Details) -> Iterator[Html]:
@@ -94,18 +87,11 @@ def _classes(evaluation: Evaluation, details: Details) -> Iterator[Html]:
     unfolded = "" if sum(map(len, details.classes.values())) <= MOST_OPEN else None
     yield _note("Each task's classes, from the least accurate up.")
     for task, counts in details.classes.items():
-        right = Counter(
-            {label: count - sum(one.count for one in wrong[task, label]) for label, count in counts.items()}
-        )
-        rows = [
-            (
-                label,
-                join(_taken_for(one) for one in wrong[task, label][:1]),
-                join([bar(right[label] / counts[label]), f"{right[label] / counts[label]:.1%}"]),
-                f"{counts[label]:,}",
-            )
-            for label in sorted(counts, key=lambda label: (right[label] / counts[label], label))
-        ]
+        right = {label: count - sum(one.count for one in wrong[task, label]) for label, count in counts.items()}
+        rows = []
+        for share, label in sorted((right[label] / counts[label], label) for label in counts):
+            taken_for = join(_taken_for(one) for one in wrong[task, label][:1])
+            rows.append((label, taken_for, join([bar(share), f"{share:.1%}"]), f"{counts[label]:,}"))
         summary = tag("summary", tag("bdi", task), " ", tag("small", f"{evaluation.tasks[task].accuracy:.1%}"))
         content = table(["class", "most often taken for", "accuracy", "pictures"], rows, text_columns=2)
         yield tag("details", summary, scrolling(content, f"Classes of {task}"), open=unfolded)
@@ -147,26 +133,25 @@ def _calibration(evaluation: Evaluation, details: Details) -> Iterator[Html]:
     yield tag("div", calibration_plot(details.calibration), numbers, class_="beside")
 
 
-def _mistakes(kind: str, evaluation: Evaluation, details: Details) -> Iterator[Html]:
+def _mistakes(kind: Kind, evaluation: Evaluation, details: Details) -> Iterator[Html]:
     drawn = evaluation.psnr is not None
     which = "The outputs furthest from their targets" if drawn else "The most confident wrong answers"
     yield _note(f"{which}, with a limit for each task." if details.mistakes else "Every answer was right.")
-    views = ("last given", "third forecast", "target") if kind == "forecast" else ("input", "output", "target")
-    yield tag("div", *(_mistake(one, views) for one in details.mistakes), class_="cards wide" if drawn else "cards")
+    captions = kind.display.thumbnails
+    yield tag("div", *(_mistake(one, captions) for one in details.mistakes), class_="cards wide" if drawn else "cards")
 
 
-def _mistake(mistake: Mistake, views: tuple[str, ...]) -> Html:
+def _mistake(mistake: Mistake, captions: tuple[str, ...]) -> Html:
     several = len(mistake.thumbnails) > 1
-    shown = zip(mistake.thumbnails, views, strict=False)
+    shown = zip(mistake.thumbnails, captions, strict=False)
     pictures = (tag("div", picture(image, view), tag("small", view) if several else None) for image, view in shown)
-    lines = [
-        tag("b", full_name(mistake.task, mistake.label), "" if mistake.psnr is None else f": {mistake.psnr:.1f} dB")
-    ]
+    psnr = "" if mistake.psnr is None else f": {mistake.psnr:.1f} dB"
+    lines = [tag("b", full_name(mistake.task, mistake.label), psnr)]
     if (mistake.as_task, mistake.as_label) != (mistake.task, mistake.label):
         answer = full_name(mistake.as_task, mistake.as_label)
         lines.append(tag("span", "taken for ", answer, f" ({mistake.confidence:.0%})", class_="wrong"))
     if not mistake.known:
-        lines.append(tag("small", "would be turned away as unknown"))
+        lines.append(tag("small", "would be rejected as unknown"))
     path = tag("small", tag("bdi", mistake.input), class_="path", title=mistake.input)
     return tag("figure", tag("div", *pictures, class_="views"), tag("figcaption", *lines, path))
 

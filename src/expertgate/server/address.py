@@ -6,7 +6,7 @@ import socket
 from contextlib import suppress
 from ipaddress import ip_address
 
-from expertgate.errors import ExpertGateError
+from expertgate.errors import ExpertGateError, Option
 
 TOKEN_VARIABLE = "EXPERTGATE_TOKEN"
 
@@ -14,25 +14,24 @@ TOKEN_VARIABLE = "EXPERTGATE_TOKEN"
 def listen(host: str, port: int, token: str | None) -> socket.socket:
     """Take the port, so that a mistake shows before the bank is loaded. Raises `ExpertGateError`."""
     if token and not re.fullmatch(r"[!-~]+", token):
-        raise ExpertGateError("the token could not be sent in a header. Choose one in ASCII, with no spaces.")
+        raise ExpertGateError("the token could not be sent in a header.", "Choose one in ASCII, with no spaces.")
     try:
         # IPv4 first: a client that tries only one of the two addresses of "localhost" tries that one.
         family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM), key=lambda one: one[0])
     except (OSError, UnicodeError) as error:
-        raise ExpertGateError(f"{host!r} is not an address. Give --host one such as 127.0.0.1 or ::1.") from error
+        way_out = t"Give {Option('host')} one such as 127.0.0.1 or ::1."
+        raise ExpertGateError(f"{host!r} is not an address.", way_out) from error
     if not token and not is_loopback(str(address[0])):
-        raise ExpertGateError(
-            f"other machines can reach {host}, so it needs a token. "
-            f"Set {TOKEN_VARIABLE} (or --token) to a long random text, or leave out --host."
-        )
+        way_out = t"Set {TOKEN_VARIABLE} (or {Option('token')}) to a long random text, or leave out {Option('host')}."
+        raise ExpertGateError(f"other machines can reach {host}, so it needs a token.", way_out)
     try:
         listener = socket.create_server(address, family=family)
     except OSError as error:
-        cause = {
-            errno.EADDRINUSE: "the port is in use. Stop what uses it, or choose another --port.",
-            errno.EACCES: "the port is reserved. Choose a --port above 1023.",
-        }.get(error.errno or 0, "it is not an address of this machine. Choose another --host.")
-        raise ExpertGateError(f"cannot listen on {host}, port {port}: {cause}") from error
+        cause, remedy = {
+            errno.EADDRINUSE: ("the port is in use", t"Stop what uses it, or choose another {Option('port')}."),
+            errno.EACCES: ("the port is reserved", t"Choose a {Option('port')} above 1023."),
+        }.get(error.errno or 0, ("it is not an address of this machine", t"Choose another {Option('host')}."))
+        raise ExpertGateError(f"cannot listen on {host}, port {port}: {cause}.", remedy) from error
     # asyncio sets this only on sockets that it made. Without it, each answer waits 40 ms between header and body.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     return listener

@@ -7,18 +7,15 @@ from typing import Any
 
 import uvicorn
 from fastapi import Depends, FastAPI
-from PIL import Image
 
 from expertgate.bank import Bank
-from expertgate.inputs import GIVEN
 from expertgate.server.failures import check_options, explain_failures
 from expertgate.server.guard import Guard
+from expertgate.server.limits import Room
 from expertgate.server.metrics import Metrics
-from expertgate.server.pages import PAGES, pages
 from expertgate.server.predicting import predicting
-from expertgate.server.room import Room
 from expertgate.server.schemas import refusals
-from expertgate.server.status import status
+from expertgate.server.status import PAGES, pages, status
 from expertgate.server.teacher import Teacher
 from expertgate.server.teaching import teaching
 from expertgate.server.worker import Worker
@@ -31,8 +28,7 @@ def open_server(open_bank: Callable[..., Bank], *, token: str | None, learning: 
     """A server that is ready to run on a socket. `open_bank` takes the keywords that `Bank` does."""
     bank, room = open_bank(), Room()
     if bank.kind:
-        # This loads the encoder and the gates, or says why not. It is one clip, or else three pictures.
-        bank.route([[Image.new("RGB", (64, 64))] * GIVEN])
+        bank.preload()
     metrics = Metrics(room)
     with closing(Worker(bank, metrics)) as worker, closing(Teacher(open_bank)) as teacher:
         app = FastAPI(
@@ -49,20 +45,16 @@ def open_server(open_bank: Callable[..., Bank], *, token: str | None, learning: 
             responses={"default": refusals({0: "Any other failure."})[0]},
         )
         explain_failures(app)
-        for router in (
-            predicting(bank, worker, room),
-            status(bank, metrics, learning),
-            teaching(bank, teacher, learning),
-        ):
-            app.include_router(router)
+        app.include_router(predicting(bank, worker, room))
+        app.include_router(status(bank, metrics, learning))
+        app.include_router(teaching(bank, teacher, learning))
         app.include_router(pages())
         schema = app.openapi()
         if token:
             _ask_for_token(schema)
         whole = metrics.around(Guard(app, token, PUBLIC), {*PUBLIC, *schema["paths"]})
-        yield uvicorn.Server(
-            uvicorn.Config(whole, lifespan="off", ws="none", log_level="error", access_log=False, proxy_headers=False)
-        )
+        quiet: Any = {"log_level": "error", "access_log": False}
+        yield uvicorn.Server(uvicorn.Config(whole, lifespan="off", ws="none", proxy_headers=False, **quiet))
 
 
 def _ask_for_token(schema: dict[str, Any]) -> None:

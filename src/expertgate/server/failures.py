@@ -4,15 +4,28 @@ import logging
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.responses import JSONResponse
 
-from expertgate.errors import ExpertGateError, MissingExtraError
+from expertgate import errors
+from expertgate.errors import ExpertGateError, Option, on_command_line
 from expertgate.inputs.names import printable
-from expertgate.server.wording import for_clients
 
 logger = logging.getLogger(__name__)
+
+_STATUSES = {errors.OptionError: 400, errors.NoTaskError: 404, errors.ConflictError: 409, errors.MissingExtraError: 501}
+_IN_A_QUERY = ("task", "always", "threshold", "kind", "add", "replace", "steps", "cascade")
+
+
+def for_clients(error: ExpertGateError) -> str:
+    return printable(error.worded(_in_a_query))
+
+
+def _in_a_query(option: Option) -> str:
+    if option.name not in _IN_A_QUERY:
+        return f"{on_command_line(option)} (on the command line)"
+    return option.name if option.value is None else f"{option.name}={str(option.value).lower()}"
 
 
 def explain_failures(app: FastAPI) -> None:
@@ -39,6 +52,7 @@ async def _explain(request: Request, error: Exception) -> JSONResponse:
     elif isinstance(error, ClientDisconnect):
         status, text = 499, "the client left before it was answered."  # As nginx counts it. Only the metrics see it.
     elif isinstance(error, ExpertGateError):
-        logger.error("error: %s", printable(str(error)))
-        status, text = 501 if isinstance(error, MissingExtraError) else 500, for_clients(str(error))
+        status, text = _STATUSES.get(type(error), 500), for_clients(error)
+        if status >= 500:
+            logger.error("error: %s", text)
     return JSONResponse({"error": text}, status, headers)

@@ -1,5 +1,10 @@
 """What the server takes on. Together these bound its memory and its use of the disk."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from fastapi import HTTPException
+
 BODY = 64 * 10**6
 """Bytes in one request to /predict."""
 PARTS = 256
@@ -21,3 +26,35 @@ SILENCE = 30
 """Seconds for which a body may stop coming."""
 RETRY = 1
 """Seconds after which a client that found the server full should try again."""
+
+
+class Room:
+    """The bound on requests and bytes in flight. Only the event loop uses it, so it needs no lock."""
+
+    def __init__(self) -> None:
+        self.requests = self.held = 0
+
+    @contextmanager
+    def enter(self) -> Iterator[Callable[[int], None]]:
+        """A place for one request, and a function by which it takes bytes. Both raise a 503 if there is no room."""
+        own = 0
+
+        def take(size: int) -> None:
+            nonlocal own
+            if self.held + size > HELD:
+                raise _full()
+            own += size
+            self.held += size
+
+        if self.requests >= REQUESTS:
+            raise _full()
+        self.requests += 1
+        try:
+            yield take
+        finally:
+            self.requests -= 1
+            self.held -= own
+
+
+def _full() -> HTTPException:
+    return HTTPException(503, "the server's queue is full. Try again in a moment.", {"Retry-After": str(RETRY)})

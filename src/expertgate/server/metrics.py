@@ -6,7 +6,7 @@ from time import perf_counter
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from expertgate.server.room import Room
+from expertgate.server.limits import Room
 
 OUTCOMES = ("answered", "unknown", "unreadable")
 
@@ -17,9 +17,8 @@ class Metrics:
         self._requests = Counter("expertgate_requests", "Requests.", ["path", "status"], registry=own)
         self._seconds = Histogram("expertgate_request_seconds", "Time to answer a request.", ["path"], registry=own)
         self._inputs = Counter("expertgate_inputs", "Pictures and clips.", ["outcome"], registry=own)
-        self._batches = Histogram(
-            "expertgate_batch_size", "Inputs in a batch.", buckets=(1, 2, 4, 8, 16, 32), registry=own
-        )
+        sizes = 1, 2, 4, 8, 16, 32
+        self._batches = Histogram("expertgate_batch_size", "Inputs in a batch.", buckets=sizes, registry=own)
         self.tasks = Gauge("expertgate_tasks", "Tasks in the bank.", registry=own)
         Gauge("expertgate_queue_requests", "Predictions in flight.", registry=own).set_function(lambda: room.requests)
         Gauge("expertgate_queue_bytes", "Bytes that they hold.", registry=own).set_function(lambda: room.held)

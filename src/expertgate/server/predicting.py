@@ -2,7 +2,6 @@
 
 import asyncio
 import io
-import unicodedata
 from collections.abc import AsyncIterator, Callable
 from typing import Annotated
 
@@ -10,13 +9,14 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from starlette.requests import ClientDisconnect
 
 from expertgate.bank import Bank
-from expertgate.errors import BankError
+from expertgate.engine.answering import Question
+from expertgate.inputs.items import Upload
+from expertgate.kinds import load_kind
 from expertgate.server import limits
 from expertgate.server.bodies import Write, boundary, read_chunks, read_parts
-from expertgate.server.questions import Upload, as_clips
-from expertgate.server.room import Room
+from expertgate.server.limits import Room
 from expertgate.server.schemas import Prediction, body, refusals
-from expertgate.server.worker import Options, Reply, Worker
+from expertgate.server.worker import Reply, Worker
 
 # A request of many files joins the queue again after this many, so that it cannot keep the others waiting.
 TURN = 16
@@ -40,54 +40,38 @@ def predicting(bank: Bank, worker: Worker, room: Room) -> APIRouter:
             }
         ),
         openapi_extra=body(
-            "A picture, or several as multipart. For a forecast bank: a video, or several, or the frames of one clip.",
-            raw=True,
+            "A picture, or several as multipart. For clips: a video, or several, or the frames of one clip.", raw=True
         ),
     )
     async def predict(
         request: Request,
         task: Annotated[str | None, Query(description="Skip the gates, and ask this task's expert.")] = None,
         always: Annotated[bool, Query(description="Answer even when no task fits.")] = False,
-        threshold: Annotated[
-            float | None, Query(ge=0, le=1, description="Also ask every expert whose gate is above this.")
-        ] = None,
+        threshold: Annotated[float | None, Query(ge=0, le=1, description="Also ask the experts above this.")] = None,
     ) -> Response:
         """Answer pictures with no task label, as `expertgate predict --json` does."""
-        if task is not None and threshold is not None:
-            raise HTTPException(400, "task asks one expert and threshold asks several. Give only one of them.")
-        options = Options(task, always, threshold)
+        question = Question(task, always, threshold)
         with room.enter() as take:
             chunks = _held(read_chunks(request, limits.BODY), take)
             if not (between := boundary(request)):
-                (reply,) = await ask([Upload("body", b"".join([chunk async for chunk in chunks]))], options)
+                (reply,) = await ask([Upload("body", b"".join([chunk async for chunk in chunks]))], question)
                 return Response(reply.json, 422 if reply.outcome == "unreadable" else 200, None, "application/json")
             uploads, answers = await _read_files(chunks, between), list[bytes]()
-            if bank.kind == "forecast":
-                uploads = await asyncio.to_thread(as_clips, uploads)
+            if kind := bank.kind:
+                uploads = await asyncio.to_thread(load_kind(kind).reader.gather, uploads)
             for first in range(0, len(uploads), TURN):
                 if await request.is_disconnected():
                     raise ClientDisconnect
-                answers += [reply.json for reply in await ask(uploads[first : first + TURN], options)]
+                answers += [reply.json for reply in await ask(uploads[first : first + TURN], question)]
                 if sum(map(len, answers)) > limits.ANSWER:
                     raise HTTPException(413, f"the answers are over {limits.ANSWER / 10**6:g} MB. Send fewer files.")
                 take(sum(map(len, answers[first:])))
             return Response(b"[%b]" % b",".join(answers), media_type="application/json")
 
-    async def ask(uploads: list[Upload], options: Options) -> list[Reply]:
-        try:
-            return await asyncio.wrap_future(worker.submit(uploads, options))
-        except BankError as error:
-            if not bank.tasks():
-                raise HTTPException(409, "the bank has no tasks. Teach it one first.") from error
-            if options.task is not None and not has_task(bank, options.task):
-                raise HTTPException(404, str(error)) from error
-            raise
+    async def ask(uploads: list[Upload], question: Question) -> list[Reply]:
+        return await asyncio.wrap_future(worker.submit(uploads, question))
 
     return router
-
-
-def has_task(bank: Bank, name: str) -> bool:
-    return any(task.name == unicodedata.normalize("NFC", name) for task in bank.tasks())
 
 
 async def _held(chunks: AsyncIterator[bytes], take: Callable[[int], None]) -> AsyncIterator[bytes]:

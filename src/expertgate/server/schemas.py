@@ -1,10 +1,12 @@
 """The shapes of requests and answers, as /openapi.json gives them."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
-from expertgate.results import Learned
+from expertgate.experts import Expert
+from expertgate.kinds import Kind
+from expertgate.results.tasks import Learned
 
 
 class Error(BaseModel):
@@ -14,9 +16,7 @@ class Error(BaseModel):
 class Answer(BaseModel):
     task: str | None = Field(description="Null for an unknown input.")
     label: str | None = Field(default=None, description="In a classify bank. Always null in a route bank.")
-    output: str | list[str] | None = Field(
-        default=None, description="In a restore bank, a PNG as a data URL. In a forecast bank, a list of three."
-    )
+    output: str | list[str] | None = Field(default=None, description="A PNG as a data URL; for a forecast, three.")
     action: int | None = Field(default=None, description="In a play bank.")
     confidence: float = Field(description="The probability that the task and the label are right.")
 
@@ -34,12 +34,28 @@ class About(BaseModel):
     learning: bool = Field(description="Whether the server was started with --allow-learning.")
 
 
+class KindInfo(BaseModel):
+    name: str
+    purpose: str
+    folder: str | None = Field(description="What to upload to teach a task. Null if that cannot be done.")
+    example: str = Field(description="What a task counts, such as picture or frame.")
+    input: str = Field(description="What one question is, such as picture or clip.")
+    frames: int = Field(description="How many pictures make one input.")
+    hint: str
+    captions: list[str] = Field(description="For an input and its output, if answers are pictures.")
+    trains: bool = Field(description="Whether its usual expert trains by steps.")
+
+    @classmethod
+    def of(cls, kind: Kind) -> Self:
+        expert = kind.expert_type(usual) if (usual := kind.presets[None].expert) else Expert
+        trains = expert.transfers or expert.lateral
+        return cls(name=kind.name, frames=kind.reader.frames, trains=trains, **kind.display._asdict())
+
+
 class Learning(BaseModel, frozen=True):
     task: str
     state: Literal["running", "learned", "failed", "stopped"] = "running"
-    stage: str | None = Field(
-        default=None, description="While it runs: what it is doing, such as encoding or training."
-    )
+    stage: str | None = Field(default=None, description="While it runs: what it is doing, such as encoding.")
     done: int = Field(default=0, description="How much of the stage is done.")
     total: int | None = Field(default=None, description="Out of how much, if that is known.")
     error: str | None = Field(default=None, description="Why it failed.")

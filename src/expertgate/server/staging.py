@@ -15,16 +15,11 @@ from natsort import natsorted, ns
 
 from expertgate.errors import DataError
 from expertgate.inputs import Examples, read_examples
-from expertgate.inputs.folders import SPLIT_NAMES, subfolders
-from expertgate.inputs.names import class_name
-from expertgate.inputs.pictures import has_picture_suffix
-from expertgate.inputs.video import has_video_suffix
+from expertgate.inputs.folders import MEANINGFUL, subfolders
+from expertgate.inputs.names import class_name, has_picture_suffix, has_video_suffix
 from expertgate.inputs.walking import is_clutter
 from expertgate.server import limits
 from expertgate.server.bodies import Write
-
-# The names of folders that mean something to the library.
-_WORDS = (*SPLIT_NAMES["train"], *SPLIT_NAMES["test"], "input", "inputs", "target", "targets")
 
 type _Parts = tuple[str, ...]
 
@@ -48,9 +43,9 @@ class Staged:
         if not parts or any(map(is_clutter, parts)):
             return lambda data: None
         if len(parts) > limits.DEPTH + 1:
-            raise DataError(f"{name} is more than {limits.DEPTH} folders deep. Move it up.")
+            raise DataError(f"{name} is more than {limits.DEPTH} folders deep.", "Move it up.")
         if parts in self._received:
-            raise DataError(f"{name} was sent twice. Name each file by its path within the folder.")
+            raise DataError(f"{name} was sent twice.", "Name each file by its path within the folder.")
         file = self._received[parts] = self.folder.with_name(str(len(self._received)))
         file.touch()
         return partial(_append, file)
@@ -63,7 +58,7 @@ class Staged:
         for parts, is_file in natsorted(sorted(entries), key=lambda entry: entry[0][-1], alg=ns.IGNORECASE):
             stem, suffix = _split(class_name(parts[-1]).casefold(), is_file)
             number = numbers.setdefault(stem, f"{len(numbers):07}")
-            wanted[parts, is_file] = stem if stem in _WORDS and not is_file else number, suffix
+            wanted[parts, is_file] = stem if stem in MEANINGFUL and not is_file else number, suffix
         sharing = Counter((parts[:-1], name) for (parts, _), name in wanted.items())
         variants, folders = dict[tuple[str, bool], int](), dict[_Parts, Path]({(): self.folder})
         self.folder.mkdir()
@@ -81,7 +76,7 @@ class Staged:
     def labelled(self) -> Examples:
         """The examples, with their classes as the client named them. Raises `DataError`."""
         if self._received and not subfolders(str(self.folder)):  # The library's other ways out are not a client's.
-            raise DataError(f"{self.folder} has no class folders. Put each class's pictures in a folder of its own.")
+            raise DataError(f"{self.folder} has no class folders.", "Put each class's pictures in a folder of its own.")
         examples = read_examples(self.folder, labelled=True, split="train")
         theirs = {ours: class_name(self._theirs[Path(examples.origin, ours)][-1]) for ours in examples.classes}
         items = [replace(item, label=item.label and theirs[item.label]) for item in examples]

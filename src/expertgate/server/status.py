@@ -1,17 +1,19 @@
-"""The routes that say what the bank holds and how the server is doing."""
+"""The routes that only read: the web pages, what the bank holds, and how the server is doing."""
 
+from importlib.resources import files
 from typing import Literal
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from expertgate.bank import Bank
 from expertgate.errors import BankError
 from expertgate.inputs.names import printable
-from expertgate.results import TaskInfo
+from expertgate.kinds import KINDS, load_kind
+from expertgate.results.tasks import TaskInfo
 from expertgate.server.metrics import Metrics
-from expertgate.server.schemas import About, refusals
+from expertgate.server.schemas import About, KindInfo, refusals
 
 
 def status(bank: Bank, measured: Metrics, learning: bool) -> APIRouter:
@@ -26,6 +28,12 @@ def status(bank: Bank, measured: Metrics, learning: bool) -> APIRouter:
     async def about() -> About:
         """The bank's name and kind, and whether it may be changed."""
         return About(name=printable(bank.path.name), kind=bank.kind, learning=learning)
+
+    @router.get("/kinds", response_description="The bank's own kind or, while it has no tasks, every kind.")
+    def kinds() -> list[KindInfo]:
+        """What a kind of bank takes and gives, in the words that the web page uses."""
+        own = bank.kind
+        return [KindInfo.of(load_kind(name)) for name in ([own] if own else KINDS.names())]
 
     @router.get("/health", response_description="It can.", responses=refusals({503: "It cannot."}))
     async def health() -> dict[Literal["status"], Literal["ok"]]:
@@ -45,4 +53,25 @@ def status(bank: Bank, measured: Metrics, learning: bool) -> APIRouter:
             measured.tasks.set(0)
         return Response(generate_latest(measured.registry), media_type=CONTENT_TYPE_LATEST)
 
+    return router
+
+
+# Not from `mimetypes`, which on Windows may call a script plain text.
+_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+_FILES = {file.name: file for file in (files("expertgate.server") / "page").iterdir() if not file.name.startswith(".")}
+
+_ASSETS = {f"/page/{name}": name for name in _FILES if name.endswith((".css", ".js", ".svg"))}
+PAGES = {"/": "index.html", "/docs": "docs.html", **_ASSETS}
+
+
+def pages() -> APIRouter:
+    """A fixed list of files, so no part of a URL is ever a path."""
+
+    async def page(request: Request) -> Response:
+        name = PAGES[request.scope["path"]]
+        return Response(_FILES[name].read_bytes(), media_type=_TYPES[name.rpartition(".")[2]])
+
+    router = APIRouter(include_in_schema=False)
+    for path in PAGES:
+        router.add_api_route(path, page, methods=["GET", "HEAD"])
     return router

@@ -8,11 +8,13 @@ from typing import Any
 
 from expertgate.bank import Bank
 from expertgate.errors import ExpertGateError
-from expertgate.results import Learned, Skipped
+from expertgate.kinds import load_kind
+from expertgate.results.answers import Skipped
+from expertgate.results.tasks import Learned
+from expertgate.server.failures import for_clients
 from expertgate.server.schemas import Learning
 from expertgate.server.staging import Staged
-from expertgate.server.wording import for_clients
-from expertgate.store import afresh
+from expertgate.store.folder import afresh
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +61,7 @@ class Teacher:
         except _Stopped:
             ended = Learning(task=task, state="stopped")
         except ExpertGateError as error:
-            ended = Learning(task=task, state="failed", error=staged.translate(for_clients(str(error))))
+            ended = Learning(task=task, state="failed", error=staged.translate(for_clients(error)))
         except Exception:
             logger.exception("learning %r failed", task)
             ended = Learning(task=task, state="failed", error="learning failed unexpectedly. See the server's log.")
@@ -76,7 +78,7 @@ class Teacher:
 
         report("loading", 0, None)
         staged.arrange()
-        data = staged.labelled() if options["kind"] == "classify" else staged.folder
+        data = staged.labelled() if load_kind(options["kind"]).reader.labelled else staged.folder
         learned = afresh(lambda: self._open_bank(progress=report).learn(task, data, **options))
         skipped = (Skipped(*map(staged.translate, (one.input, one.reason))) for one in learned.skipped)
         return replace(learned, origin=staged.translate(learned.origin), skipped=tuple(skipped))

@@ -1,25 +1,24 @@
 """The routes that change the bank."""
 
 from typing import Annotated, Literal
-from unicodedata import normalize
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
 
 from expertgate.bank import Bank
-from expertgate.errors import BankError, DataError
-from expertgate.results import Forgotten
+from expertgate.errors import ConflictError, DataError, Option, OptionError
+from expertgate.kinds import load_kind
+from expertgate.kinds.protocol import DEFAULT_KIND
+from expertgate.results.tasks import Forgotten
 from expertgate.server import limits
 from expertgate.server.bodies import boundary, read_chunks, read_parts
-from expertgate.server.predicting import has_task
+from expertgate.server.failures import for_clients
 from expertgate.server.schemas import Learning, body, refusals
 from expertgate.server.staging import Staged
 from expertgate.server.teacher import Teacher
-from expertgate.server.wording import for_clients
 from expertgate.store.manifest import task_name
 
 # In the query and not the path, where a name such as ".." or "a/b" would not survive.
 Name = Annotated[str, Query(description="The task's name.")]
-Kind = Literal["classify", "route", "restore", "forecast"]
 
 
 def teaching(bank: Bank, teacher: Teacher, allowed: bool) -> APIRouter:
@@ -27,10 +26,8 @@ def teaching(bank: Bank, teacher: Teacher, allowed: bool) -> APIRouter:
         if not allowed:
             raise HTTPException(403, "this server does not change its bank. Start it with --allow-learning.")
 
-    router = APIRouter(
-        dependencies=[Depends(check_allowed)],
-        responses=refusals({403: "The server was started without --allow-learning."}),
-    )
+    refused = refusals({403: "The server was started without --allow-learning."})
+    router = APIRouter(dependencies=[Depends(check_allowed)], responses=refused)
 
     @router.post(
         "/tasks",
@@ -38,7 +35,7 @@ def teaching(bank: Bank, teacher: Teacher, allowed: bool) -> APIRouter:
         response_description="Learning has begun. GET /learning follows it.",
         responses=refusals(
             {
-                400: "The name, an option or the body is malformed, or the bank plays games.",
+                400: "The name, an option or the body is malformed, or this kind cannot be uploaded.",
                 409: "Another task is being learned, or the name is taken.",
                 413: "The folder is too large.",
             }
@@ -48,7 +45,7 @@ def teaching(bank: Bank, teacher: Teacher, allowed: bool) -> APIRouter:
     async def learn(
         request: Request,
         name: Name,
-        kind: Annotated[Kind | None, Query(description="The bank's first task needs it.")] = None,
+        kind: Annotated[str | None, Query(description="One that GET /kinds lists. The first task needs it.")] = None,
         # Any other encoder's name could be a path, or make the server download something.
         encoder: Annotated[Literal["light"] | None, Query(description="For the bank's first task.")] = None,
         add: Annotated[bool, Query(description="Teach a known task more examples or classes.")] = False,
@@ -56,20 +53,18 @@ def teaching(bank: Bank, teacher: Teacher, allowed: bool) -> APIRouter:
         steps: Annotated[int | None, Query(ge=1, description="Training steps, for an expert that trains.")] = None,
     ) -> Learning | None:
         """Learn a task from a folder, in the background, as `expertgate learn` does."""
-        try:
-            name = task_name(name)
-        except BankError as error:
-            raise HTTPException(400, for_clients(str(error))) from error
-        if bank.kind == "play":
-            raise HTTPException(400, "a game cannot be uploaded. Teach it with `expertgate learn`.")
+        name = task_name(name)
         if not (chosen := kind or bank.kind):
-            raise HTTPException(400, "the first task fixes the kind. Give kind=classify, route, restore or forecast.")
+            raise OptionError("the first task fixes the kind.", t"Give one, such as {Option('kind', DEFAULT_KIND)}.")
+        if load_kind(chosen).display.folder is None:
+            raise OptionError(f"the data of a {chosen} bank cannot be uploaded.", "Teach it with `expertgate learn`.")
         if not (between := boundary(request)):
             raise HTTPException(400, "the body is not a folder. Send its files as multipart/form-data.")
         if (earlier := teacher.latest) and earlier.state == "running":
             raise HTTPException(409, f"{earlier.task!r} is being learned. Wait for it, or stop it.")
-        if has_task(bank, name) and not (add or replace):
-            raise HTTPException(409, f"the bank has a task {name!r}. Give add=true or replace=true, or another name.")
+        if not (add or replace) and name in (task.name for task in bank.tasks()):
+            cause = f"the bank has a task {name!r}."
+            raise ConflictError(cause, t"Give {Option('add', True)} or {Option('replace', True)}, or another name.")
         staged = Staged(name)
         teacher.expect(name)
         try:
@@ -90,14 +85,7 @@ def teaching(bank: Bank, teacher: Teacher, allowed: bool) -> APIRouter:
         name: Name, cascade: Annotated[bool, Query(description="Also forget the tasks that read from it.")] = False
     ) -> Forgotten:
         """Delete a task for good, as `expertgate forget` does."""
-        try:
-            return bank.forget(name, cascade=cascade)
-        except BankError as error:
-            if not has_task(bank, name):
-                raise HTTPException(404, for_clients(str(error))) from error
-            if not cascade and any(normalize("NFC", name) in task.parents for task in bank.tasks()):
-                raise HTTPException(409, for_clients(str(error))) from error
-            raise
+        return bank.forget(name, cascade=cascade)
 
     @router.get("/learning", response_description="Null if no task has been sent since the server started.")
     async def progress() -> Learning | None:
@@ -117,6 +105,6 @@ async def _receive(request: Request, between: bytes, staged: Staged) -> None:
     try:
         await read_parts(read_chunks(request, limits.UPLOAD), between, limits.UPLOAD_FILES, staged.receive)
     except DataError as error:
-        raise HTTPException(400, str(error)) from error
+        raise HTTPException(400, for_clients(error)) from error
     except OSError as error:
         raise HTTPException(507, f"the server cannot store the folder: {error.strerror}. Free some space.") from error

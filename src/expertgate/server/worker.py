@@ -9,22 +9,19 @@ from time import monotonic
 from typing import NamedTuple
 
 import msgspec
-from PIL.Image import Image
 
 from expertgate.bank import Bank
-from expertgate.batches import BATCH
+from expertgate.engine.answering import Question
+from expertgate.errors import ConflictError
+from expertgate.inputs.batches import BATCH
+from expertgate.inputs.items import Upload
+from expertgate.kinds import load_kind
+from expertgate.results.answers import Output
 from expertgate.server.metrics import Metrics
-from expertgate.server.questions import Upload
 
 # Clients that each wait for their answer would settle into two groups that take turns, often of 1 and of all the rest.
 # So after a batch they get this share of its time, and no more than these seconds, to come back.
 GRACE, MOST_GRACE = 0.25, 0.05
-
-
-class Options(NamedTuple):
-    task: str | None
-    always: bool
-    threshold: float | None
 
 
 class Reply(NamedTuple):
@@ -35,7 +32,7 @@ class Reply(NamedTuple):
 
 class _Job(NamedTuple):
     uploads: Sequence[Upload]
-    options: Options
+    question: Question
     replies: Future[list[Reply]]
 
 
@@ -47,8 +44,8 @@ class Worker:
         self._crowd, self._deadline = 0, 0.0
         self._thread = ThreadPoolExecutor(1, "expertgate-answers")
 
-    def submit(self, uploads: Sequence[Upload], options: Options) -> Future[list[Reply]]:
-        job = _Job(uploads, options, Future())
+    def submit(self, uploads: Sequence[Upload], question: Question) -> Future[list[Reply]]:
+        job = _Job(uploads, question, Future())
         with self._arrived:
             self._waiting.append(job)
             self._arrived.notify()
@@ -65,7 +62,7 @@ class Worker:
             if self._waiting:
                 self._arrived.wait_for(self._has_gathered, self._deadline - monotonic())
             for job in self._waiting:
-                if not jobs or (job.options == jobs[0].options and size + len(job.uploads) <= BATCH):
+                if not jobs or (job.question == jobs[0].question and size + len(job.uploads) <= BATCH):
                     jobs.append(job)
                     size += len(job.uploads)
             self._waiting = [job for job in self._waiting if job not in jobs]
@@ -78,7 +75,7 @@ class Worker:
     def _settle(self, jobs: list[_Job]) -> None:
         start = monotonic()
         try:
-            replies = iter(self._answer([upload for job in jobs for upload in job.uploads], jobs[0].options))
+            replies = iter(self._answer([upload for job in jobs for upload in job.uploads], jobs[0].question))
         except Exception as error:
             if len(jobs) == 1:
                 jobs[0].replies.set_exception(error)
@@ -92,19 +89,21 @@ class Worker:
             for job in jobs:
                 job.replies.set_result([next(replies) for _ in job.uploads])
 
-    def _answer(self, uploads: list[Upload], options: Options) -> list[Reply]:
-        kind, replies = self._bank.kind or "", []
-        # An iterator, since a forecast bank would take a list of pictures from several clients for one clip.
-        predictions = self._bank.stream((upload.input for upload in uploads), **options._asdict())
+    def _answer(self, uploads: list[Upload], question: Question) -> list[Reply]:
+        if not (kind := self._bank.kind):
+            raise ConflictError("the bank has no tasks.", "Teach it one first.")
+        field, replies = load_kind(kind).display.field, []
+        # An iterator, since a bank of clips would take a list of pictures from several clients for one clip.
+        predictions = self._bank.stream((upload.input for upload in uploads), **vars(question))
         for upload, prediction in zip(uploads, predictions, strict=True):
-            found = upload.named(prediction).as_json(kind, _data_url, also=options.threshold is not None)
+            found = upload.named(prediction).as_json(field, _data_url, also=question.threshold is not None)
             outcome = "unreadable" if prediction.error else "unknown" if prediction.task is None else "answered"
             replies.append(Reply(outcome, msgspec.json.encode(found)))
         self._metrics.answered([reply.outcome for reply in replies])
         return replies
 
 
-def _data_url(output: Image | tuple[Image, ...]) -> object:
+def _data_url(output: Output) -> object:
     if isinstance(output, tuple):
         return [_data_url(frame) for frame in output]
     output.save(file := io.BytesIO(), "PNG", compress_level=1)

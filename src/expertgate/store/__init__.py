@@ -2,9 +2,7 @@
 
 from expertgate.store.damage import StaleError
 from expertgate.store.folder import Store, afresh
-from expertgate.store.manifest import EncoderSpec, Manifest, Part, Setup, TaskRecord
+from expertgate.store.manifest import GENERALIST, EncoderSpec, Manifest, Part, Setup, TaskRecord
 
 MEMORY = 1024
 """How many megabytes of a bank's experts are kept in memory, unless the user says otherwise."""
-
-__all__ = ["MEMORY", "EncoderSpec", "Manifest", "Part", "Setup", "StaleError", "Store", "TaskRecord", "afresh"]

@@ -1,6 +1,7 @@
 """Every file of a bank, read and checked. It changes nothing, and needs neither torch nor the encoder."""
 
-from expertgate.results import Checked, Damage
+from expertgate.errors import Spelling, in_python
+from expertgate.results.tasks import Checked, Damage
 from expertgate.store.damage import damage, unusable
 from expertgate.store.files import OddFileError, check_plain
 from expertgate.store.folder import Store
@@ -8,16 +9,16 @@ from expertgate.store.layout import misfit
 from expertgate.store.manifest import Manifest
 
 
-def check(store: Store) -> Checked:
+def check(store: Store, spell: Spelling = in_python) -> Checked:
     while True:
         stamp, manifest = store.stamp(), store.read_existing()
-        found = [*_damaged_parts(store, manifest), *_odd_files(store)]
+        found = [*_damaged_parts(store, manifest, spell), *_odd_files(store)]
         if not found or store.stamp() == stamp:  # Otherwise a writer may have deleted what seems to be lost.
             leftovers = tuple(map(str, store.leftovers(manifest)))
             return Checked(len(manifest.tasks), 1 + len(manifest.parts), tuple(found), leftovers)
 
 
-def _damaged_parts(store: Store, manifest: Manifest) -> list[Damage]:
+def _damaged_parts(store: Store, manifest: Manifest, spell: Spelling) -> list[Damage]:
     if (setup := manifest.setup) is None:
         return []
     generalist, found = [setup.generalist] if setup.generalist else [], []
@@ -29,7 +30,8 @@ def _damaged_parts(store: Store, manifest: Manifest) -> list[Damage]:
                 if cause := misfit(content, part, task, setup.gate):
                     raise unusable(cause)
         except OSError as error:
-            found.append(damage(manifest, part, str(store.file(part)), error))
+            file = str(store.file(part))
+            found.append(Damage(file, manifest.names_using(part), damage(manifest, part, file, error).worded(spell)))
     return found
 
 

@@ -28,16 +28,14 @@ def encode(manifest: Manifest, bank: str) -> bytes:
     checksum = hashlib.sha256(b'{"checksum":"",' + rest).hexdigest().encode()
     content = msgspec.json.format(b'{"checksum":"%b",%b' % (checksum, rest)) + b"\n"
     if len(manifest.tasks) > MAX_TASKS or len(content) > MAX_MANIFEST:
-        raise BankError(
-            f"{bank} is full: a bank holds {MAX_TASKS:,} tasks, and {MAX_MANIFEST // 10**6} MB of their names and "
-            "records. Forget some, or start another bank."
-        )
+        limit = f"{MAX_TASKS:,} tasks, and {MAX_MANIFEST // 10**6} MB of their names and records"
+        raise BankError(f"{bank} is full: a bank holds {limit}.", "Forget some, or start another bank.")
     if _repeated(manifest) > MAX_REPEATED:
-        raise BankError(f"{bank} has too many tasks that were taught the very same data. Forget some of those.")
+        raise BankError(f"{bank} has too many tasks that were taught the very same data.", "Forget some of those.")
     try:
         _checked(content)
     except ValueError as error:
-        raise BankError(f"{bank} cannot hold this task ({error}), and is unchanged. Check its expert.") from error
+        raise BankError(f"{bank} cannot hold this task ({error}), and is unchanged.", "Check its expert.") from error
     return content
 
 
@@ -45,17 +43,15 @@ def decode(content: bytes, file: str) -> Manifest:
     content = content.removeprefix(b"\xef\xbb\xbf")  # Notepad's mark of UTF-8.
     try:
         if (version := msgspec.json.decode(content, type=_Version).format) > FORMAT:
-            raise BankError(f"{file} has format {version}, and this release reads {FORMAT}. Upgrade expertgate.")
+            raise BankError(f"{file} has format {version}, and this release reads {FORMAT}.", "Upgrade expertgate.")
         manifest, checksum = _checked(content), msgspec.json.decode(content, type=_Seal).checksum
         # Without the spacing, which git may change on its way to Windows.
         bare = msgspec.json.format(content, indent=-1)
     except (ValueError, RecursionError) as error:
-        raise BankError(f"{file} is damaged ({short_cause(error)}). Restore it from a backup.") from error
+        raise BankError(f"{file} is damaged ({short_cause(error)}).", "Restore it from a backup.") from error
     if checksum and hashlib.sha256(bare.replace(checksum.encode(), b"", 1)).hexdigest() != checksum:
-        raise BankError(
-            f"{file} is damaged (its checksum is wrong). Restore it from a backup or, if you edited it on purpose, "
-            'delete its "checksum" line.'
-        )
+        cause = f"{file} is damaged (its checksum is wrong)."
+        raise BankError(cause, 'Restore it from a backup or, if you edited it on purpose, delete its "checksum" line.')
     return manifest
 
 
@@ -68,10 +64,8 @@ def _checked(content: bytes) -> Manifest:
     if setup := manifest.setup:
         if setup.generalist and (setup.generalist.name, setup.generalist.classes) != (GENERALIST, ()):
             raise ValueError("its generalist is not one")
-        if setup.encoder.close_up and setup.kind != "restore":
-            raise ValueError("only a restore bank sees pictures close up")
         for task in manifest.tasks:
-            if fault := _fault(task, setup.kind):
+            if fault := _fault(task, manifest.tasks[0]):
                 raise ValueError(f"the task {task.name!r} {fault}")
     return manifest
 
@@ -80,7 +74,7 @@ def _repeated(manifest: Manifest) -> int:
     return sum(part.size * len(tasks[2:]) for part, tasks in manifest.owners.items())
 
 
-def _fault(task: TaskRecord, kind: str) -> str | None:
+def _fault(task: TaskRecord, first: TaskRecord) -> str | None:
     try:
         if task.name != GENERALIST and task_name(task.name) != task.name:
             return "is not spelled in Unicode form NFC"
@@ -88,9 +82,8 @@ def _fault(task: TaskRecord, kind: str) -> str | None:
         return "has a name that cannot be typed"
     if any(len(set(names)) < len(names) for names in (task.classes, task.parents)):
         return "names a class or a parent twice"
-    if kind == "classify" and not task.classes:
-        return "has no classes"
-    stored = task.expert_type not in (None, "imagenet")
-    if (task.expert_type is None) != (kind == "route") or stored != (task.expert is not None):
-        return f"has an expert that does not suit a {kind} bank"
+    if (bool(task.classes), bool(task.expert_type)) != (bool(first.classes), bool(first.expert_type)):
+        return f"is of another kind than {first.name!r}"
+    if (task.expert is not None) != (task.expert_type is not None and task.name != GENERALIST):
+        return "has an expert with no file, or a file with no type of expert"
     return None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from expertgate.errors import BankError
-from expertgate.results import TaskInfo
+from expertgate.results.tasks import TaskInfo
 from expertgate.store.folder import Store, afresh
 from expertgate.store.manifest import Manifest, Setup, TaskRecord
 
@@ -18,25 +18,20 @@ def _copy(origin: Store, names: Sequence[str], target: Store) -> list[TaskInfo]:
     named = {manifest.task(name).name for name in names}
     tasks = manifest.needs(names)
     if not tasks or (setup := manifest.setup) is None:
-        raise BankError("there is nothing to copy. Name at least one task.")
+        raise BankError("there is nothing to copy.", "Name at least one task.")
 
     copied: list[TaskRecord] = []
 
     def change(latest: Manifest) -> Manifest:
         if latest.setup and (difference := _difference(setup, latest.setup)):
-            raise BankError(
-                f"{origin.name} and {target.name} differ in their {difference}, so their gates cannot be compared. "
-                "Learn the task again in the other bank."
-            )
+            cause = f"{origin.name} and {target.name} differ in their {difference}, so their gates cannot be compared."
+            raise BankError(cause, "Learn the task again in the other bank.")
         copied[:] = [task for task in tasks if task.name in named or latest.find(task.name) != task]
         for task in copied:
             if task.name not in named and latest.find(task.name):
-                raise BankError(
-                    f"the copy reads from {task.name!r}, and {target.name} has another task of that name. "
-                    "Copy into another bank, or learn the task there."
-                )
-            if latest.find(task.name):
-                raise BankError(f"task {task.name!r} is already in {target.name}. Forget it there first.")
+                cause = f"the copy reads from {task.name!r}, and {target.name} has another task of that name."
+                raise BankError(cause, "Copy into another bank, or learn the task there.")
+            latest.check_free(task.name, target.name, "Forget it there first.")
         return latest.with_task(latest.setup or setup, *copied)
 
     before = target.read()

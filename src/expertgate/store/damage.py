@@ -2,8 +2,7 @@
 
 import errno
 
-from expertgate.errors import BankError
-from expertgate.results import Damage
+from expertgate.errors import BankError, Option
 from expertgate.store.files import OddFileError
 from expertgate.store.manifest import Manifest, Part, listed
 
@@ -18,25 +17,27 @@ def unusable(cause: str) -> OSError:
     return OSError(errno.EBADMSG, cause)
 
 
-def damage(manifest: Manifest, part: Part, file: str, error: OSError) -> Damage:
-    owners = tuple(dict.fromkeys(task.name for task in manifest.owners.get(part, ())))
+def damage(manifest: Manifest, part: Part, file: str, error: OSError) -> BankError:
+    owners = manifest.names_using(part)
     setup, cause = manifest.setup, "it is missing" if error.errno == errno.ENOENT else str(error.strerror)
     if setup and part == setup.encoder.weights:
-        role, remedy = "the encoder", "Restore it from a backup, or from the weights file that was given as --encoder."
+        role = "the encoder"
+        remedy = t"Restore it from a backup, or from the weights file that was given as {Option('encoder')}."
     elif setup and part in setup.parts:
         role = "the generalist"
         remedy = (
-            "The next `learn` restores a generalist that ships with expertgate. Otherwise, restore it from a backup, "
-            "or from a new bank with the same --reference."
+            t"The next `learn` restores a generalist that ships with expertgate. Otherwise, restore it from a backup, "
+            t"or from a new bank with the same {Option('reference')}."
         )
     else:
         role, them = f"the task{'s' * (len(owners) > 1)} {listed(owners)}", "them" if len(owners) > 1 else "the task"
-        remedy = f"Restore it from a backup, or `forget` {them} so that the others work."
+        remedy = t"Restore it from a backup, or `forget` {them} so that the others work."
         # Following a chain of columns to its end for every lost part would take a large bank's `check` hours.
         if readers := sorted({reader for owner in owners for reader in manifest.children.get(owner, ())} - {*owners}):
-            remedy += f" That needs --cascade, which also forgets {listed(readers)}, and any that read from those."
+            remedy += t" That needs {Option('cascade', True)}, which also forgets {listed(readers)}, "
+            remedy += t"and any that read from those."
     if isinstance(error, OddFileError):
-        remedy = "Put the real one in its place; `cp -RL` copies a bank with its links followed."
+        remedy = t"Put the real one in its place; `cp -RL` copies a bank with its links followed."
     elif error.errno not in _LOST:
-        remedy = "Check its permissions, and try again."  # Nobody should forget a task over a passing fault.
-    return Damage(file, owners, f"{role} cannot use {error.filename or file}: {cause}. {remedy}")
+        remedy = t"Check its permissions, and try again."  # Nobody should forget a task over a passing fault.
+    return BankError(f"{role} cannot use {error.filename or file}: {cause}.", remedy)

@@ -1,7 +1,8 @@
-"""Files that survive a power cut, and reads that a stranger's folder cannot lead astray."""
+"""Files that survive a power cut, and reads that an untrusted folder cannot lead astray."""
 
 import errno
 import os
+import secrets
 import stat
 import sys
 import time
@@ -37,10 +38,6 @@ def open_plain(file: Path) -> BufferedReader:
     return _patiently(lambda: open(file, "rb", opener=lambda path, usual: os.open(path, usual | flags)))
 
 
-def size_of(stream: BufferedReader) -> int:
-    return os.fstat(stream.fileno()).st_size
-
-
 def write(file: Path, content: bytes) -> None:
     """The file is afterwards the old one or the new one. Its new name is safe only after `sync_folder`."""
     aside = file.with_suffix(".tmp")
@@ -62,6 +59,14 @@ def new_file(path: Path) -> Iterator[IO[bytes]]:
     except BaseException:
         path.unlink()
         raise
+
+
+def try_folder(folder: Path) -> None:
+    """Raise `OSError` unless a file can be made in `folder`, or in the nearest one above it that exists."""
+    # Not `tempfile`: where Windows denies access, it tries two billion other names.
+    probe = next((path for path in (folder, *folder.parents) if path.exists()), folder) / f".{secrets.token_hex(8)}"
+    probe.touch(exist_ok=False)
+    probe.unlink()
 
 
 def remove(file: Path) -> None:

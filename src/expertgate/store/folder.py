@@ -57,7 +57,7 @@ class Store:
 
     def read_existing(self) -> Manifest:
         if (manifest := self._read()) is None:
-            raise BankError(f"there is no bank at {self.name}. Check the path, or make one with `learn`.")
+            raise BankError(f"there is no bank at {self.name}.", "Check the path, or make one with `learn`.")
         return manifest
 
     def stamp(self) -> object:
@@ -74,7 +74,7 @@ class Store:
         """Its content, checked against its hash. Raises `OSError`."""
         files.check_plain(self._parts, folder=True)
         with files.open_plain(self.file(part)) as stream:
-            if (size := files.size_of(stream)) != part.size:
+            if (size := os.fstat(stream.fileno()).st_size) != part.size:
                 raise unusable(f"it has {size:,} bytes and not {part.size:,}, so its checksum is wrong")
             if size > MAX_PART:
                 raise unusable(f"it is larger than the {MAX_PART // 10**9} GB that a part may be")
@@ -92,12 +92,12 @@ class Store:
         while True:
             stamp, manifest = self.stamp(), self.read()
             if part not in manifest.parts:
-                raise StaleError(f"another writer changed {self.name} while {owner} was being read. Try again.")
+                raise StaleError(f"another writer changed {self.name} while {owner} was being read.", "Try again.")
             try:
                 return self.read_part(part)
             except OSError as error:
                 if self.stamp() == stamp:
-                    raise BankError(damage(manifest, part, str(self.file(part)), error).message) from error
+                    raise damage(manifest, part, str(self.file(part)), error) from error
 
     def check_writable(self) -> None:
         """`commit` asks too, but a writer should not wait until after its long work to hear it."""
@@ -106,9 +106,8 @@ class Store:
             nearest = next(folder for folder in (self.path, *self.path.parents) if folder.exists())
             for path in nearest, self._parts, self._manifest, self._lock:
                 if path.exists() and not os.access(path, os.W_OK):
-                    raise BankError(
-                        f"cannot write to the bank {self.name}: {path} is read-only. Check its permissions."
-                    )
+                    cause = f"cannot write to the bank {self.name}: {path} is read-only."
+                    raise BankError(cause, "Check its permissions.")
 
     def commit(self, change: Callable[[Manifest], Manifest], contents: Iterable[bytes] = ()) -> Manifest:
         """Apply `change` to the latest manifest, and store the new parts with it. Writers take turns."""
@@ -142,16 +141,15 @@ class Store:
             if not os.path.lexists(self._manifest) and self._is_unused():
                 return None
             with files.open_plain(self._manifest) as stream:
-                if (size := files.size_of(stream)) > codec.MAX_MANIFEST:
-                    raise BankError(
-                        f"{self._manifest} is larger than the {codec.MAX_MANIFEST // 10**6} MB that a manifest may be. "
-                        "Restore it from a backup."
-                    )
+                if (size := os.fstat(stream.fileno()).st_size) > codec.MAX_MANIFEST:
+                    limit = f"the {codec.MAX_MANIFEST // 10**6} MB that a manifest may be"
+                    raise BankError(f"{self._manifest} is larger than {limit}.", "Restore it from a backup.")
                 content = stream.read(size)
         except files.OddFileError as error:
-            raise BankError(f"cannot use {error.filename}: {error.strerror}. Put the real one in its place.") from error
+            cause = f"cannot use {error.filename}: {error.strerror}."
+            raise BankError(cause, "Put the real one in its place.") from error
         except OSError as error:
-            raise BankError(f"cannot read the bank {self.name}: {error.strerror}. Check the path.") from error
+            raise BankError(f"cannot read the bank {self.name}: {error.strerror}.", "Check the path.") from error
         # Every call looks at the manifest, and comparing bytes costs a hundredth of decoding them.
         if (decoded := self._decoded) is None or decoded[0] != content:
             decoded = self._decoded = content, codec.decode(content, str(self._manifest))
@@ -168,10 +166,9 @@ class Store:
         if os.path.lexists(self._manifest):  # A writer has just made it.
             return False
         if self.leftovers(Manifest()) not in ([], [self._aside]):
-            raise BankError(
-                f"{self._manifest} is missing, though the bank's parts are there. Restore it from a backup."
-            )
-        raise BankError(f"{self.name} is not a bank, and holds other files. Name a bank, or a new or empty folder.")
+            cause = f"{self._manifest} is missing, though the bank's parts are there."
+            raise BankError(cause, "Restore it from a backup.")
+        raise BankError(f"{self.name} is not a bank, and holds other files.", "Name a bank, or a new or empty folder.")
 
     def _check_plain(self) -> None:
         files.check_plain(self._parts, folder=True)
@@ -186,7 +183,7 @@ class Store:
             odd = isinstance(error, files.OddFileError | IsADirectoryError)
             where = f"{error.filename2 or error.filename}: " if odd else ""
             remedy = "Move it out of the way." if odd else "Check its permissions and the free space."
-            raise BankError(f"cannot write to the bank {self.name}: {where}{error.strerror}. {remedy}") from error
+            raise BankError(f"cannot write to the bank {self.name}: {where}{error.strerror}.", remedy) from error
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -211,21 +208,20 @@ class Store:
         files.make_folder(self._parts)
         for content in contents:
             if len(content) > MAX_PART:
-                raise BankError(f"{self.name} cannot hold a file over {MAX_PART // 10**9} GB. Use a smaller network.")
+                cause = f"{self.name} cannot hold a file over {MAX_PART // 10**9} GB."
+                raise BankError(cause, "Use a smaller network.")
             if not self._holds(part := Part.of(content)):
                 files.write(self.file(part), content)
         if not all(self.file(part).exists() for part in manifest.parts - before.parts):
-            raise StaleError(f"another writer emptied {self.name} in the meantime. Try again.")
+            raise StaleError(f"another writer emptied {self.name} in the meantime.", "Try again.")
         files.sync_folder(self._parts)
         self._publish(encoded)
         return manifest
 
     def _holds(self, part: Part) -> bool:
-        try:
-            self.read_part(part)
-        except OSError:
-            return False
-        return True
+        with suppress(OSError):
+            return bool(self.read_part(part))
+        return False
 
     def _publish(self, content: bytes) -> None:
         files.write(self._manifest, content)

@@ -1,13 +1,19 @@
-"""A task out of a bank, with every trace of it."""
+"""A task out of a bank, with every trace of it: also its unfinished training, in the user's cache."""
 
+import hashlib
+import logging
+import os
 import unicodedata
 from collections.abc import Sequence
 from copy import replace
+from pathlib import Path
 
-from expertgate.results import Forgotten
+import platformdirs
+
+from expertgate.results.tasks import Forgotten
+from expertgate.store.files import remove
 from expertgate.store.folder import Store
 from expertgate.store.manifest import Manifest, TaskRecord
-from expertgate.store.unfinished import discard_unfinished
 
 
 def doomed(store: Store, name: str, cascade: bool) -> list[str]:
@@ -52,3 +58,23 @@ def _unmentioned(bank: Manifest, names: set[str], identities: set[str]) -> Manif
         return task if task.source in known else replace(task, source=None, transfer=None)
 
     return Manifest(setup=bank.setup, tasks=tuple(map(without_mention, bank.tasks)))
+
+
+logger = logging.getLogger(__name__)
+
+
+def unfinished_stem(bank: Path, task: str) -> Path:
+    """How the paths of all of the task's files begin."""
+    cache = platformdirs.user_cache_path("expertgate")
+    return cache / "unfinished" / hashlib.sha256(repr((os.path.realpath(bank), task)).encode()).hexdigest()[:32]
+
+
+def discard_unfinished(bank: Path, task: str) -> None:
+    try:
+        stem = unfinished_stem(bank, task)
+        for file in stem.parent.glob(f"{stem.name}*"):
+            remove(file)
+    except RuntimeError:
+        return  # This user has no home, and so no cache.
+    except OSError as error:
+        logger.warning("cannot delete %s: %s. Delete it yourself.", error.filename, error.strerror)

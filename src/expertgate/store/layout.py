@@ -52,21 +52,17 @@ def misfit(content: bytes, part: Part, task: TaskRecord, gate: str | None, featu
     # A tensor with no rows costs no bytes, however long the rows are said to be.
     if any(size > len(content) for tensor in tensors.values() for size in tensor.shape):
         return "it claims a tensor that is larger than itself"
-    layout = {
-        **(_STATISTICS if part == task.statistics else {}),
-        **({**_ANY_GATE, **_GATES.get(gate, {})} if part == task.gate and gate else {}),
-        **(_EXPERTS.get(task.expert_type, {}) if part == task.expert else {}),
-    }
+    of_gate = {**_ANY_GATE, **_GATES.get(gate, {})} if part == task.gate and gate else {}
+    of_expert = _EXPERTS.get(task.expert_type, {}) if part == task.expert else {}
+    layout = {**(_STATISTICS if part == task.statistics else {}), **of_gate, **of_expert}
     sizes: dict[int | str, int] = {"C": task.rows, **({"F": features} if features else {})}
     for name, (dtype, shape) in layout.items():
         if (found := tensors.get(name)) is None:
             if name in _OPTIONAL:
                 continue
             return f"it lacks the tensor {name!r}"
-        fitted = tuple(
-            sizes.setdefault(size, own) if isinstance(size, str) else size
-            for size, own in zip(shape, found.shape, strict=False)
-        )
+        pairs = zip(shape, found.shape, strict=False)
+        fitted = tuple(sizes.setdefault(size, own) if isinstance(size, str) else size for size, own in pairs)
         if (found.dtype, len(found.shape), found.shape) != (dtype, len(shape), fitted):
             return f"its tensor {name!r} has the wrong type or shape"
     return None

@@ -7,19 +7,19 @@ from collections.abc import Iterable, Sequence
 from copy import replace
 from functools import cached_property
 from graphlib import TopologicalSorter
+from string.templatelib import Template
 from typing import Annotated, Literal, Self
 
 from msgspec import Meta, Struct
 
-from expertgate.errors import BankError, name_some
-from expertgate.results import TaskInfo
+from expertgate.errors import BankError, ConflictError, NoTaskError, Option, OptionError, name_some
+from expertgate.results.tasks import TaskInfo
 
 FORMAT = 1
 GENERALIST = "generalist"
 MAX_NAME = 200
 MAX_SIZE = 1024
 
-Kind = Literal["classify", "route", "restore", "forecast", "play"]
 Sha256 = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 Name = Annotated[str, Meta(max_length=MAX_NAME)]
 Word = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_]+([.-][A-Za-z0-9_]+)*\Z", max_length=96)]
@@ -103,26 +103,15 @@ class TaskRecord(Struct, frozen=True):
 
     def info(self, kind: str) -> TaskInfo:
         size = sum(part.size for part in self.parts)
-        return TaskInfo(
-            self.name,
-            kind,
-            self.classes,
-            self.examples,
-            size,
-            self.source,
-            self.transfer,
-            self.expert_type,
-            self.accuracy,
-            self.gain,
-            self.score,
-            self.parents,
-        )
+        origin, measures = (self.source, self.transfer), (self.accuracy, self.gain, self.score)
+        about = self.name, kind, self.classes, self.examples, size
+        return TaskInfo(*about, *origin, self.expert_type, *measures, self.parents)
 
 
 class Setup(Struct, frozen=True):
     """What all the tasks of a bank share."""
 
-    kind: Kind
+    kind: Word
     gate: Word
     encoder: EncoderSpec
     preset: Literal["paper"] | None = None
@@ -174,15 +163,18 @@ class Manifest(Struct, frozen=True, dict=True):
     def parts(self) -> frozenset[Part]:
         return frozenset(part for owner in (self.setup, *self.tasks) if owner for part in owner.parts)
 
+    def names_using(self, part: Part) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(task.name for task in self.owners.get(part, ())))
+
     def find(self, name: str) -> TaskRecord | None:
         if not isinstance(name, str):
-            raise BankError(f"{name!r} is not a task's name. Give each name as a string of its own.")
+            raise BankError(f"{name!r} is not a task's name.", "Give each name as a string of its own.")
         return self._by_name.get(unicodedata.normalize("NFC", name))
 
     def task(self, name: str) -> TaskRecord:
         if record := self.find(name):
             return record
-        raise BankError(f"the bank has no task {name!r}. Its tasks are: {listed([*self._by_name]) or 'none'}.")
+        raise NoTaskError(f"the bank has no task {name!r}.", f"Its tasks are: {listed([*self._by_name]) or 'none'}.")
 
     def needs(self, names: Iterable[str]) -> list[TaskRecord]:
         """These tasks and all that they read from, each after its parents."""
@@ -210,11 +202,13 @@ class Manifest(Struct, frozen=True, dict=True):
     def check_unread(self, *names: str) -> None:
         """Refuse to let these tasks change if another reads from one of them."""
         if readers := self.readers(*names):
-            raise BankError(
-                f"the column of {listed([name for name in names if name in self.children])} is read by "
-                f"{listed(readers)}, so it must stay as it is. "
-                "Forget those first, or all together with `forget --cascade`."
-            )
+            read = listed([name for name in names if name in self.children])
+            cause = f"the column of {read} is read by {listed(readers)}, so it must stay as it is."
+            raise ConflictError(cause, t"Forget those first, or all together with {Option('cascade', True)}.")
+
+    def check_free(self, name: str, bank: str, remedy: str | Template) -> None:
+        if task := self.find(name):
+            raise ConflictError(f"task {task.name!r} is already in {bank}.", remedy)
 
     def infos(self) -> list[TaskInfo]:
         return [task.info(self.setup.kind) for task in self.tasks] if self.setup else []
@@ -238,9 +232,11 @@ def listed(names: Sequence[str]) -> str:
 def task_name(name: str) -> str:
     """The one spelling of a new task's name. Raises `BankError` if it could not be shown or typed again."""
     if not isinstance(name, str) or not name.strip() or len(name := unicodedata.normalize("NFC", name)) > MAX_NAME:
-        raise BankError(f"a task needs a name of 1 to {MAX_NAME} characters. Give it one, such as 'birds'.")
+        raise OptionError(f"a task needs a name of 1 to {MAX_NAME} characters.", "Give it one, such as 'birds'.")
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
-        raise BankError(f"the task name {name!r} holds a control character or an undecodable byte. Choose another.")
+        cause = f"the task name {name!r} holds a control character or an undecodable byte."
+        raise OptionError(cause, "Choose another.")
     if name == GENERALIST:
-        raise BankError(f"{name!r} is the name of the pretrained network, which --generalist adds. Choose another.")
+        named = t"{name!r} is the name of the pretrained network, which {Option('generalist', True)} adds."
+        raise OptionError(named, "Choose another.")
     return name

@@ -7,19 +7,14 @@ import { chosen, onChoice, onDrop } from "./files.js";
 
 const MOST_CARDS = 200;
 const AT_ONCE = 4; // A browser opens six connections, and the rest of the page needs some.
-const GIVEN = 3;
 
 let kind = null;
 
-export function showAsking(bank, tasks) {
-  kind = $("answers").dataset.kind = bank.kind;
-  const clips = kind === "forecast";
-  $("invitation").textContent = !kind ? "Nothing to ask yet" : `Drop ${clips ? "clips" : "pictures"} here`;
-  $("hint").textContent = !kind
-    ? "Teach the bank its first task, then drop pictures here."
-    : clips
-      ? "A video, or three or more frames in a row. You get the next three."
-      : "Or paste them. The gates pick the task, or say that none fits.";
+export function showAsking(bank, tasks, kinds) {
+  kind = bank.kind && kinds[0];
+  $("answers").dataset.output = !kind?.captions.length ? "none" : kind.frames > 1 ? "frames" : "picture";
+  $("invitation").textContent = !kind ? "Nothing to ask yet" : `Drop ${kind.input}s here`;
+  $("hint").textContent = kind?.hint ?? "Teach the bank its first task, then drop pictures here.";
   $("choose").disabled = $("expert").disabled = $("always").disabled = !kind;
   const was = $("expert").value;
   const options = tasks.map(({ name }) => set(make("option", name), { value: name, selected: name === was }));
@@ -28,12 +23,12 @@ export function showAsking(bank, tasks) {
 
 async function ask(files) {
   if (!files.length) return;
-  const all = kind === "forecast" ? clips(files) : files.map((one) => ({ name: one.path, files: [one] }));
-  const waiting = all.slice(0, MOST_CARDS).map((question) => [question, waitingCard(question, kind)]);
+  const all = kind?.frames > 1 ? clips(files) : files.map((one) => ({ name: one.path, files: [one] }));
+  const waiting = all.slice(0, MOST_CARDS).map((question) => [question, waitingCard(question, kind?.captions[0])]);
   $("answers").prepend(...waiting.map(([, card]) => card));
   [...$("answers").children].slice(MOST_CARDS).forEach(discard);
   $("clear").hidden = false;
-  $("summary").textContent = `Asking about ${count(waiting.length, kind === "forecast" ? "clip" : "picture")}…`;
+  $("summary").textContent = `Asking about ${count(waiting.length, kind?.input ?? "picture")}…`;
 
   const query = { task: $("expert").value, always: $("always").checked };
   const tally = { answered: 0, unknown: 0, failed: 0 };
@@ -43,7 +38,7 @@ async function ask(files) {
       if (!card.isConnected) continue;
       const body = files.length > 1 ? form(files) : files[0].file;
       const [answer] = [await call("POST", "predict", { query, body }).catch(({ message }) => ({ error: message }))].flat();
-      fill(card, answer);
+      fill(card, answer, kind?.captions[1]);
       tally[answer.error ? "failed" : answer.task === null ? "unknown" : "answered"]++;
     }
   }
@@ -59,7 +54,7 @@ function clips(files) {
   for (const one of files) {
     const video = !/\.(jpe?g|jpe|jfif|png|webp|tiff?|bmp|gif|avif|hei[cf]|jp2|p[pgb]m)$/i.test(one.path);
     const key = video ? one.path : one.path.replace(/[^/]*$/, "");
-    found.set(key, { name: key || one.path, video, files: [...(found.get(key)?.files ?? []), one].slice(-GIVEN) });
+    found.set(key, { name: key || one.path, video, files: [...(found.get(key)?.files ?? []), one].slice(-kind.frames) });
   }
   return [...found.values()];
 }

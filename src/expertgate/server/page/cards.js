@@ -4,9 +4,8 @@ import { make, percent, set } from "./dom.js";
 
 const GATES = 4;
 
-export function waitingCard({ name, files, video }, kind) {
+export function waitingCard({ name, files, video }, caption) {
   const given = files.map(({ file }) => preview(URL.createObjectURL(file), file.name, video));
-  const caption = { restore: "Before", forecast: "Given" }[kind];
   return make(
     "li.card.waiting",
     make("div.pictures", figure(given, caption)),
@@ -14,8 +13,8 @@ export function waitingCard({ name, files, video }, kind) {
   );
 }
 
-export function fill(card, answer) {
-  const { task, label, action, output, confidence, error } = answer;
+export function fill(card, answer, caption) {
+  const { task, label, action, output, confidence, error, input, tasks, ...extra } = answer;
   const [heading, ...rest] = error
     ? [make("h3.error", "No answer"), make("p", error)]
     : task === null
@@ -23,6 +22,7 @@ export function fill(card, answer) {
       : [
           make("h3", make("bdi", label ?? (action == null ? task : `action ${action}`)), make("small", percent(confidence))),
           (label ?? action ?? null) !== null && make("p.chosen", task),
+          ...Object.entries(extra).map(([name, value]) => make("p", `${name}: ${JSON.stringify(value)}`)),
           gates(answer),
         ];
   card.querySelector("h3").replaceWith(heading, ...rest.filter(Boolean));
@@ -37,7 +37,7 @@ export function fill(card, answer) {
       title: "Save",
     }),
   );
-  card.querySelector(".pictures").append(figure(links, several ? "Forecast" : "After"));
+  card.querySelector(".pictures").append(figure(links, caption));
 }
 
 export function discard(card) {

@@ -16,9 +16,13 @@ async function refresh() {
     $("main").hidden = false;
     // Drawing again would take the keyboard's focus away.
     if (shown !== (shown = JSON.stringify([bank, tasks]))) {
+      const kinds = await call("GET", "kinds").catch((error) => {
+        shown = null;
+        throw error;
+      });
       document.title = `${bank.name} · expertgate`;
       $("bank").textContent = [bank.name, bank.kind].filter(Boolean).join(" · ");
-      for (const show of [showAsking, showTasks, showTeaching]) show(bank, tasks);
+      for (const show of [showAsking, showTasks, showTeaching]) show(bank, tasks, kinds);
     }
     if (bank.learning) await resume();
   } catch ({ status, message }) {

@@ -5,7 +5,7 @@ import { $, count, make, percent, set } from "./dom.js";
 
 const CLASSES = 12;
 
-export function showTasks(bank, tasks) {
+export function showTasks(bank, tasks, [kind]) {
   $("no-tasks").hidden = tasks.length > 0;
   const rows = tasks.map((task) => {
     const chips = (names) => make("ul.chips", names.map((name) => make("li", name)));
@@ -15,7 +15,7 @@ export function showTasks(bank, tasks) {
     return make(
       "li",
       make("div.row", make("h3", task.name), bank.learning && button),
-      make("p.muted", facts(task)),
+      make("p.muted", facts(task, kind)),
       task.classes.length && chips(task.classes.slice(0, CLASSES)),
       more.length && make("details", make("summary", count(more.length, "more class", "more classes")), chips(more)),
     );
@@ -23,11 +23,11 @@ export function showTasks(bank, tasks) {
   $("tasks").replaceChildren(...rows);
 }
 
-export function facts({ kind, examples, accuracy, gain, score }) {
+export function facts({ examples, accuracy, gain, score }, kind) {
   return [
-    count(examples, kind === "forecast" || kind === "play" ? "frame" : "picture"),
-    accuracy !== null && `${percent(accuracy)} held-back accuracy`,
-    gain !== null && `${gain < 0 ? "" : "+"}${gain.toFixed(1)} dB held-back gain`,
+    count(examples, kind.example),
+    accuracy !== null && `${percent(accuracy)} validation accuracy`,
+    gain !== null && `${gain < 0 ? "" : "+"}${gain.toFixed(1)} dB validation gain`,
     score !== null && `score ${score.toFixed(1)}`,
   ].filter(Boolean).join(" · ");
 }

@@ -1,26 +1,23 @@
 // Teaching a task from a folder, and watching it learn.
 
 import { call, form } from "./api.js";
-import { $, count, make, percent, sleep } from "./dom.js";
+import { $, count, make, percent, set, sleep } from "./dom.js";
 import { onChoice, onDrop } from "./files.js";
 import { facts } from "./tasks.js";
 
-const LAYOUTS = {
-  classify: "Drop a folder here, with a folder of pictures for each class.",
-  route: "Drop a folder of pictures here.",
-  restore: "Drop a folder here, with input/ and target/ paired by name.",
-  forecast: "Drop a folder of videos, or of folders of frames, here.",
-};
 const MOST_SKIPPED = 100;
 
-let [bank, tasks, files, suggested, upload] = [{}, [], [], "", null];
-const kind = () => bank.kind ?? $("kind").value;
-const trains = () => kind() === "restore" || kind() === "forecast";
+let [bank, tasks, kinds, files, suggested, upload] = [{}, [], [], [], "", null];
+const kind = () => kinds.find(({ name }) => name === (bank.kind ?? $("kind").value)) ?? kinds[0];
+const trains = () => kind().trains;
 const known = () => tasks.find(({ name }) => name === $("name").value.trim().normalize());
 const busy = () => !$("running").hidden;
 
 export function showTeaching(...latest) {
-  [bank, tasks] = latest;
+  [bank, tasks, kinds] = latest;
+  const was = $("kind").value;
+  const option = ({ name, purpose }) => set(make("option", purpose), { value: name, selected: name === was });
+  $("kind").replaceChildren(...kinds.filter(({ folder }) => folder).map(option));
   arrange();
 }
 
@@ -31,15 +28,15 @@ export async function resume() {
 
 function arrange() {
   $("teach").hidden = !bank.learning;
-  $("no-games").hidden = kind() !== "play";
-  $("lesson").hidden = kind() === "play" || busy();
+  $("no-upload").hidden = Boolean(kind().folder);
+  $("lesson").hidden = !kind().folder || busy();
   $("kind-row").hidden = Boolean(bank.kind);
   $("light-row").hidden = Boolean(bank.kind) || trains();
   $("steps-row").hidden = $("steps").disabled = !trains();
   $("mode-row").hidden = $("mode").disabled = !known();
   // A trained expert needs its old examples too.
   $("add").disabled = Boolean(known()?.expert) && known().expert !== "linear";
-  $("layout").textContent = LAYOUTS[kind()];
+  $("layout").textContent = `Drop here ${kind().folder}.`;
 }
 
 function choose(found) {
@@ -98,7 +95,7 @@ function describe({ error, learned }) {
   const { task, overlaps, skipped } = learned;
   const reasons = skipped.slice(0, MOST_SKIPPED).map(({ input, reason }) => make("li", `${input}: ${reason}`));
   return [
-    make("p", make("strong", `Learned “${task.name}”.`), ` ${facts(task)}.`),
+    make("p", make("strong", `Learned “${task.name}”.`), ` ${facts(task, kind())}.`),
     task.gain < 0 && make("p.warning", "Its expert is worse than doing nothing. Give it more data or more steps."),
     ...overlaps.map(({ task, takes, gives }) =>
       make(
@@ -116,7 +113,7 @@ $("teach").onsubmit = (event) => {
   if (!files.length) return $("outcome").replaceChildren(make("p.error", "Choose a folder first."));
   const query = {
     name: $("name").value.trim(),
-    kind: kind(),
+    kind: kind().name,
     encoder: !$("light-row").hidden && $("light").checked && "light",
     steps: trains() && $("steps").value,
     [$("mode").value]: Boolean(known()),

@@ -1,0 +1,1 @@
+"""Learning, answering, evaluating and editing, for any kind of bank. None is known here by name."""

@@ -1,0 +1,66 @@
+"""How well a bank answers inputs whose task and answer are known."""
+
+from collections.abc import Mapping
+from copy import replace
+from functools import Placeholder, partial
+from itertools import chain, repeat, zip_longest
+
+from expertgate.engine.answering import ask_experts, encode_and_route, in_batches
+from expertgate.engine.evaluation.evidence import Evidence
+from expertgate.engine.evaluation.tally import Tally, summarise
+from expertgate.engine.snapshot import Snapshot, Snapshots
+from expertgate.errors import DataError
+from expertgate.inputs import Examples
+from expertgate.inputs.batches import Batch
+from expertgate.kinds import Outcome
+from expertgate.results.answers import Skipped
+from expertgate.results.scores import Evaluation
+from expertgate.runtime import Progress
+
+
+def evaluate(latest: Snapshots, data: Mapping[str, object], progress: Progress, details: bool = False) -> Evaluation:
+    bank = latest()
+    if not isinstance(data, Mapping) or not data:
+        cause = "there is nothing to evaluate."
+        raise DataError(cause, "Give each task's name and its data: {'birds': 'photos/birds'}.")
+    tests = {bank.manifest.task(name).name: _read_test(bank, name, found) for name, found in data.items()}
+    tallies, skipped = [], list[Skipped]()
+    evidence = Evidence(bank, len(tests)) if details else None
+    for task, examples in tests.items():
+        tallies.append(tally := Tally(task, bank.manifest.task(task).classes, bank.kind.scorer()))
+        done = partial(progress, f"evaluating {task}", Placeholder, len(examples) or None)  # type: ignore[arg-type]
+        for outcomes, unreadable in in_batches(latest, examples, done, partial(_judge, task)):
+            skipped += unreadable
+            for outcome in outcomes:
+                quality = tally.add(outcome)
+                if evidence:
+                    evidence.add(outcome, quality)
+        if not tally.answers:
+            raise DataError(f"{examples.origin} holds no readable picture.", f"{skipped[-1]}")
+        if evidence:
+            evidence.end_task()
+    evaluation = summarise(tallies, skipped)
+    return replace(evaluation, details=evidence.details(tallies, progress)) if evidence else evaluation
+
+
+def _judge(task: str, bank: Snapshot, batch: Batch) -> tuple[list[Outcome], list[Skipped]]:
+    if not batch.items:
+        return [], batch.skipped
+    true = bank.tasks.index(bank.manifest.task(task))
+    encoded, routes = encode_and_route(bank, batch.pixels)
+    asked = routes.asked(None) | routes.given(true).asked(None)
+    answers = ask_experts(bank, batch, encoded, routes.probabilities, asked)
+    seen = getattr(encoded, bank.gates[0].reads)
+    rows = zip(batch.items, answers, routes.chosen.tolist(), routes.known.tolist(), seen, strict=True)
+    wholes = chain(zip_longest(batch.wholes, batch.targets), repeat((None, None)))
+    outcomes = [Outcome(task, item, own[to], own[true], known, x, *next(wholes)) for item, own, to, known, x in rows]
+    return outcomes, batch.skipped
+
+
+def _read_test(bank: Snapshot, name: str, data: object) -> Examples:
+    classes, examples = bank.manifest.task(name).classes, bank.kind.reader.tests(data)
+    if classes and set(classes).isdisjoint(examples.classes):
+        theirs, ours = f"(such as {examples.classes[0]!r})", f"(such as {classes[0]!r})"
+        cause = f"no class in {examples.origin} {theirs} is a class of the task {name!r} {ours}."
+        raise DataError(cause, "Check that the data belongs to that task.")
+    return examples

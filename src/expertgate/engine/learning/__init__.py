@@ -1,0 +1,1 @@
+"""The training phase. Start at `algorithm`."""

@@ -1,0 +1,63 @@
+"""A fitted task into the bank, and what the user is told of it."""
+
+from collections.abc import Mapping
+from copy import replace
+
+from expertgate.engine.learning.fitted import NewExpert, NewGate
+from expertgate.engine.learning.plan import Plan
+from expertgate.engine.merging import can_merge
+from expertgate.engine.relatedness import nearly_one
+from expertgate.errors import BankError
+from expertgate.results.tasks import Learned
+from expertgate.runtime.state import pack
+from expertgate.store.forgetting import discard_unfinished
+from expertgate.store.manifest import Manifest, TaskRecord
+
+
+def store_task(plan: Plan, gate: NewGate, expert: NewExpert, related: Mapping[str, float]) -> Learned:
+    if expert.fit.lesson:  # The expert explored, and met inputs that the gate has not seen.
+        gate = NewGate.fit(plan.kind, plan.setup.gate, expert.fit.lesson)
+        related = gate.relatedness(plan.gates)
+    routing, overlaps = gate.compete({name: plan.gates[name] for name in plan.older})
+    lesson, record = gate.lesson, _commit(plan, *_record(plan, gate, expert))
+    twins = (other for other in nearly_one(related, overlaps) if can_merge(plan.setup, plan.older[other], record))
+    return Learned(
+        task=record.info(plan.setup.kind),
+        origin=lesson.origin,
+        routing=routing,
+        overlaps=overlaps,
+        relatedness=related,
+        merge_with=next(twins, None),
+        tuning_lost=record.expert_type != plan.expert,
+        skipped=lesson.skipped,
+        new_classes=lesson.classes[len(lesson.context.known) :],
+    )
+
+
+def _record(plan: Plan, gate: NewGate, expert: NewExpert) -> tuple[TaskRecord, list[bytes]]:
+    lesson, fit = gate.lesson, expert.fit
+    files = [pack(state) for state in (lesson.statistics.state(), gate.state, *([fit.state] if plan.expert else []))]
+    examples = lesson.examples + (plan.earlier.examples if plan.earlier else 0)
+    record = TaskRecord.of(plan.name, lesson.classes, examples, files, fit.instead or plan.expert)
+    record = replace(record, accuracy=fit.accuracy, gain=fit.gain, score=fit.score, parents=expert.parents)
+    if expert.sources and not fit.instead:
+        first, lenders = expert.sources[0], [plan.candidates[source.name] for source in expert.sources]
+        borrowed = sorted({identity for task in lenders for identity in task.identities + task.borrowed})
+        record = replace(record, source=first.name, transfer=first.transfer, borrowed=tuple(borrowed))
+    return replace(record, identities=(plan.earlier or record).identities), files
+
+
+def _commit(plan: Plan, record: TaskRecord, files: list[bytes]) -> TaskRecord:
+    """Other writers may have come since the plan was made. That is harmless unless they touched what it rests on."""
+    loader, names = plan.loader, [*(task.name for task in plan.joining), plan.name, *record.parents]
+
+    def change(latest: Manifest) -> Manifest:
+        if latest.setup not in (None, plan.setup) or any(latest.find(name) != plan.before.find(name) for name in names):
+            cause = f"another writer changed {loader.store.name} while the task was being learned."
+            raise BankError(cause, "Try again.")
+        return latest.with_task(plan.setup, *plan.joining, record)
+
+    loader.store.commit(change, [*files, *loader.staged(plan.setup)])
+    loader.unstage(plan.setup)
+    discard_unfinished(loader.store.path, plan.name)
+    return record

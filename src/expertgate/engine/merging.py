@@ -1,0 +1,59 @@
+"""Two tasks into one, from their statistics alone."""
+
+from copy import replace
+from functools import reduce
+from operator import add
+
+import torch
+
+from expertgate.engine.snapshot import Snapshot
+from expertgate.errors import BankError, Option
+from expertgate.gates import gate_type
+from expertgate.kinds import load_kind
+from expertgate.results.tasks import TaskInfo
+from expertgate.runtime.state import pack
+from expertgate.store.damage import StaleError
+from expertgate.store.manifest import Manifest, Setup, TaskRecord, task_name
+
+
+def can_merge(setup: Setup, first: TaskRecord, second: TaskRecord) -> bool:
+    kept = first.expert_type
+    experts = kept == second.expert_type and (kept is None or load_kind(setup.kind).expert_type(kept).grows)
+    return experts and gate_type(setup.gate).grows
+
+
+def merge(bank: Snapshot, first: str, second: str, name: str) -> TaskInfo:
+    loader, name = bank.loader, task_name(name)
+    tasks = [bank.manifest.task(first), bank.manifest.task(second)]
+    if tasks[0] == tasks[1]:
+        raise BankError(f"{first!r} cannot be merged with itself.", "Name two different tasks.")
+    if not can_merge(bank.setup, *tasks):
+        trained = " and ".join(dict.fromkeys(str(task.expert_type) for task in tasks)) + " experts"
+        theirs = trained if gate_type(bank.setup.gate).grows else "detectors"
+        cause = f"{first!r} and {second!r} cannot be merged without their data, for they have {theirs}."
+        raise BankError(cause, t"Keep both and predict with {Option('threshold')}, or learn them again as one.")
+    for task in tasks:
+        loader.gate(bank.setup, task)  # Loading it shows that its tensors are what the merge takes them for.
+    classes = tuple(dict.fromkeys(tasks[0].classes + tasks[1].classes))
+    positions = {label: number for number, label in enumerate(classes)}
+    numbers = [torch.tensor([positions[label] for label in task.classes] or [0]) for task in tasks]
+    parts = [loader.statistics(task).renumber(own, len(classes) or 1) for task, own in zip(tasks, numbers, strict=True)]
+    statistics = reduce(add, parts).cut()
+    gate = gate_type(bank.setup.gate).merge([loader.state(task, task.gate) for task in tasks], numbers, statistics)
+    files = [pack(statistics.state()), pack(gate)]
+    if kept_type := tasks[0].expert_type:
+        states = [loader.state(task, task.expert) for task in tasks]
+        files.append(pack(bank.kind.expert_type(kept_type).merge(states, numbers)))
+    record = TaskRecord.of(name, classes, sum(task.examples for task in tasks), files, expert_type=kept_type)
+    borrowed = tuple(sorted({*tasks[0].borrowed, *tasks[1].borrowed}))
+    record = replace(record, identities=tasks[0].identities + tasks[1].identities, borrowed=borrowed)
+
+    def change(latest: Manifest) -> Manifest:
+        if not set(tasks) <= set(latest.tasks):
+            raise StaleError(f"another writer changed {loader.store.name} during the merge.", "Try again.")
+        rest = latest.without(*(task.name for task in tasks))
+        rest.check_free(name, loader.store.name, "Give the merged task another name.")
+        return rest.with_task(bank.setup, record)
+
+    loader.store.commit(change, files)
+    return record.info(bank.setup.kind)

@@ -1,0 +1,84 @@
+"""A label for each picture."""
+
+from collections.abc import Sequence
+from copy import replace
+from typing import Any
+
+from torch import Tensor
+
+from expertgate.encoders.weights import DEFAULT, RESNET
+from expertgate.errors import BankError, NoLabelsError, Option
+from expertgate.experts import Encoded, Encoder, Expert
+from expertgate.inputs.folders import Split
+from expertgate.inputs.labels import Labels
+from expertgate.kinds import Display, Kind, Outcome, Parts, Reader, Scorer
+from expertgate.kinds.classify.column import ColumnExpert
+from expertgate.kinds.classify.linear import LinearExpert
+from expertgate.kinds.classify.tuned import AdapterExpert, BlendExpert, ImageNetExpert, NetworkExpert, imagenet_classes
+from expertgate.results.answers import Answer
+from expertgate.store.manifest import TaskRecord
+
+
+class _Labelled(Reader):
+    labelled = True
+
+    def read(self, data: Any, labels: Labels, split: Split) -> Any:
+        try:
+            return super().read(data, labels, split)
+        except NoLabelsError as error:
+            other = t"{error.remedy} A bank of {Option('kind', 'route')} needs no labels."
+            raise NoLabelsError(error.cause, other) from error
+
+
+class _Accuracy(Scorer):
+    def __init__(self) -> None:
+        self._answers = self._right = self._oracle = 0
+
+    def add(self, outcome: Outcome) -> None:
+        self._answers += 1
+        self._right += outcome.is_right
+        self._oracle += outcome.oracle.label == outcome.item.label
+
+    def measures(self) -> dict[str, float]:
+        return {"accuracy": self._right / self._answers, "oracle": self._oracle / self._answers}
+
+
+class Classify(Kind):
+    name = "classify"
+    display = Display("Classify pictures", "a folder with a folder of pictures for each class", "label")
+    presets = {
+        None: Parts(DEFAULT, "gaussian", "linear"),
+        "paper": Parts(RESNET, "autoencoder", "network", parents="all"),
+    }
+    experts = {
+        "linear": LinearExpert,
+        "network": NetworkExpert,
+        "column": ColumnExpert,
+        "adapter": AdapterExpert,
+        "blend": BlendExpert,
+        "imagenet": ImageNetExpert,
+    }
+    reader, scorer, portable = _Labelled(), _Accuracy, True
+
+    def answer(self, expert: Expert, task: TaskRecord, batch: Encoded, wholes: Sequence[Tensor]) -> list[Answer]:
+        best = expert.predict(batch).max(dim=1)
+        return [Answer(task.name, task.classes[index], float(value)) for value, index in zip(*best, strict=True)]
+
+    def choose_expert(self, name: str, tune: bool, sources: int, encoder: Encoder) -> str:
+        if tune and not (self.expert_type(name).transfers or self.expert_type(name).lateral):
+            return "adapter" if encoder.has_trunk else "blend"
+        return name
+
+    def vet(self, expert: Expert, task: TaskRecord, encoder: Encoder) -> None:
+        """A classifier takes the sizes of its layers from its tensors, so only running it shows that they fit."""
+        if expert.predict(encoder.blank).shape != (1, len(task.classes)):
+            raise ValueError("its answers do not match the task's classes")
+
+    def generalist_task(self, generalist: TaskRecord, encoder: Encoder) -> TaskRecord:
+        if encoder.imagenet_head() is None:
+            cause = f"{encoder.spec.model} has no ImageNet head."
+            raise BankError(cause, t"Leave out {Option('generalist', True)}, or use {Option('preset', 'paper')}.")
+        return replace(generalist, classes=imagenet_classes(), expert_type="imagenet")
+
+
+KIND = Classify()

@@ -1,0 +1,142 @@
+"""The trainable part of an expert, below its head: a copy of the whole network, or adapters on its last blocks."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from copy import deepcopy
+from functools import partial
+from typing import ClassVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import affine_grid, grid_sample, linear
+
+from expertgate.encoders.encoder import Encoder
+from expertgate.runtime.devices import PIECE, map_pieces, training_precision
+from expertgate.runtime.spool import Spool
+from expertgate.runtime.state import State, halved
+
+
+class Body(nn.Module, ABC):
+    """Takes inputs to (pictures, width): what the encoder's own head, if it has one, would take in.
+
+    A body stays in evaluation mode. Statistics of small batches from one task would only disturb its normalisation.
+    """
+
+    reads: ClassVar[str]
+    """Its input: "pixels" or "trunk"."""
+    rate: ClassVar[float]
+    epochs: ClassVar[int]
+    most_steps: ClassVar[int]
+    """The learning rate, and how long to train by default."""
+    dtype = torch.float32
+
+    def __init__(self, encoder: Encoder, state: State | None = None) -> None:
+        """The pretrained body, or the one that `state()` gave."""
+        super().__init__()
+        self.encoder = encoder
+
+    @abstractmethod
+    def perturbed(self, inputs: Tensor, random: torch.Generator) -> Tensor:
+        """The output for a random variation of each input, for training."""
+
+    @abstractmethod
+    def state(self) -> dict[str, Tensor]: ...
+
+    def rates(self) -> list[tuple[Tensor, float]]:
+        """Each weight that is trained, and its learning rate."""
+        return [(weight, self.rate) for weight in self.parameters() if weight.requires_grad]
+
+    def outputs(self, inputs: Spool | Tensor, rows: Tensor) -> Tensor:
+        """The output for `inputs[rows]`, on the CPU and with no gradient."""
+        run = partial(map_pieces, lambda piece: [self(piece)], device=self.encoder.device, precision=self.dtype)
+        return torch.cat([run(inputs[some])[0] for some in torch.split(rows, PIECE)])
+
+
+LEAST_CROP = 0.75
+
+
+class WholeNetwork(Body):
+    reads = "pixels"
+    rate = 4e-3
+    epochs = 8
+    most_steps = 3000
+
+    def __init__(self, encoder: Encoder, state: State | None = None) -> None:
+        super().__init__(encoder)
+        self.network = encoder.network(state, num_classes=0).requires_grad_().to(memory_format=torch.channels_last)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        summary: Tensor = self.network(self.encoder.normalise(pixels).contiguous(memory_format=torch.channels_last))
+        return summary.float()
+
+    def perturbed(self, inputs: Tensor, random: torch.Generator) -> Tensor:
+        """A random crop. There is no flip, which would turn a left arrow into a right one."""
+        scale = LEAST_CROP + (1 - LEAST_CROP) * torch.rand(len(inputs), 2, generator=random)
+        shift = (1 - scale) * (2 * torch.rand(len(inputs), 2, generator=random) - 1)
+        grid = affine_grid(torch.cat([scale.diag_embed(), shift[..., None]], dim=2), list(inputs.shape), False)
+        crops = grid_sample(inputs.float(), grid, padding_mode="border", align_corners=False)
+        with training_precision(self.encoder.device):
+            return self.forward(crops)
+
+    def rates(self) -> list[tuple[Tensor, float]]:
+        """Pretraining leaves weights at very different scales, so each tensor moves in proportion to its own."""
+        return [(weight, self.rate * float(weight.detach().square().mean().sqrt())) for weight in self.parameters()]
+
+    def state(self) -> dict[str, Tensor]:
+        return halved(self.network)
+
+
+RANK = 16
+KEPT_PATCHES = 0.4
+
+
+class LowRank(nn.Module):
+    """frozen(x) + x A' B'. B starts at 0, so training starts from the pretrained layer."""
+
+    def __init__(self, frozen: nn.Linear, random: torch.Generator) -> None:
+        super().__init__()
+        self.frozen = frozen
+        self.down = nn.Parameter(torch.randn(RANK, frozen.in_features, generator=random) / frozen.in_features**0.5)
+        self.up = nn.Parameter(torch.zeros(frozen.out_features, RANK))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.add(self.frozen(x), linear(linear(x, self.down.to(x.dtype)), self.up.to(x.dtype)))
+
+
+class Adapter(Body):
+    """Low-rank adapters on a vision transformer's last blocks. Those before them stay shared with the gates."""
+
+    reads = "trunk"
+    rate = 1e-3
+    epochs = 12
+    most_steps = 450
+
+    def __init__(self, encoder: Encoder, state: State | None = None) -> None:
+        super().__init__(encoder)
+        tail = encoder.tail
+        self.dtype = next(tail.parameters()).dtype
+        self._finish: Callable[[Tensor], Tensor] = lambda tokens: tail.forward_head(tail.norm(tokens), pre_logits=True)
+        self._prefix: int = tail.num_prefix_tokens
+        # New modules around the encoder's own weights: an expert is a value, never a mode of the shared network.
+        last = tail.blocks
+        self.blocks = deepcopy(last, memo={id(weight): weight for weight in last.parameters()})
+        random = torch.Generator().manual_seed(0)  # One start for all, so that adapters can be averaged.
+        for name, layer in list(self.blocks.named_modules()):
+            if isinstance(layer, nn.Linear):
+                self.blocks.set_submodule(name, LowRank(layer, random).to(encoder.device))
+        self.load_state_dict(state or {}, strict=False)
+        self.eval()
+
+    def forward(self, trunk: Tensor) -> Tensor:
+        summary: Tensor = self._finish(self.blocks(trunk.to(self.encoder.device, self.dtype)))
+        return summary.float()
+
+    def perturbed(self, inputs: Tensor, random: torch.Generator) -> Tensor:
+        """Cached activations cannot be cropped or turned, but patches can be left out, which also saves their cost."""
+        prefix, patches = inputs[:, : self._prefix], inputs[:, self._prefix :]
+        order = torch.rand(patches.shape[:2], generator=random).argsort(dim=1)
+        kept = patches.take_along_dim(order[:, : round(KEPT_PATCHES * patches.shape[1]), None], dim=1)
+        return self.forward(torch.cat([prefix, kept], dim=1))
+
+    def state(self) -> dict[str, Tensor]:
+        return {name: weight.detach().half() for name, weight in self.named_parameters() if weight.requires_grad}

@@ -1,0 +1,106 @@
+"""A bank's answers."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from expertgate.errors import name_some
+from expertgate.results.markup import card, facts, join, percent, picture, ranked, tag
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+type Output = Image | tuple[Image, ...]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One expert's answer. `confidence` is the probability that both the task and the label are right."""
+
+    task: str
+    label: str | None = None
+    confidence: float = 1.0
+    output: Output | None = None
+    action: int | None = None
+    extra: Mapping[str, object] = field(default_factory=dict)
+
+    def _repr_html_(self) -> str:
+        return card("Answer", facts(_facts(self)))
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """The answer for one picture.
+
+    `task` and `label` are None, and `confidence` is 0, when no task fits or when `error` says why the picture could
+    not be read. `tasks` holds each gate's probability, and `also` the answers of the other experts that were asked.
+    """
+
+    input: str
+    task: str | None = None
+    label: str | None = None
+    confidence: float = 0.0
+    tasks: Mapping[str, float] = field(default_factory=dict, repr=False)
+    also: tuple[Answer, ...] = ()
+    error: str | None = None
+    output: Output | None = None
+    """In a restore bank, the restored picture. In a forecast bank, the next three frames."""
+    action: int | None = None
+    """In a play bank, the action for this frame, seen alone."""
+    extra: Mapping[str, object] = field(default_factory=dict)
+    """Whatever else a plug-in's kind of bank answers with."""
+
+    def as_json(self, own: str | None, save: Callable[[Output], object], also: bool) -> dict[str, object]:
+        """As the command line and the server give it, with the kind's `own` field. `save` stands in for an output."""
+        own = own or "label"
+
+        def fields(answer: Prediction | Answer) -> dict[str, object]:
+            value = save(answer.output) if answer.output else getattr(answer, own, None)
+            return {"task": answer.task, own: value, "confidence": answer.confidence, **answer.extra}
+
+        found = {"input": self.input, **fields(self), "tasks": dict(self.tasks)}
+        found |= {"error": self.error} if self.error else {}
+        return found | ({"also": [fields(other) for other in self.also]} if also else {})
+
+    def _repr_html_(self) -> str:
+        if self.error:
+            return card(self.input, facts({"error": self.error}))
+        own = _facts(self) if self.task is not None else {"task": tag("i", "unknown")}
+        others = (facts({"also asked": other.task, **_facts(other), "task": None}) for other in self.also)
+        return card(self.input, facts({**own, "gates": ranked(self.tasks, "{:.1%}")}), *others)
+
+
+def _facts(answer: Prediction | Answer) -> dict[str, object]:
+    frames = answer.output if isinstance(answer.output, tuple) else [answer.output] if answer.output else []
+    shown = join(part for at, frame in enumerate(frames, 1) for part in (picture(frame, f"output {at}"), " "))
+    own = {"label": answer.label, "action": answer.action, "output": shown, **answer.extra}
+    return {"task": answer.task, **own, "confidence": percent(answer.confidence)}
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A file that could not be read, and why."""
+
+    input: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.input}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class Played:
+    """Each episode's score, how many frames each task's expert played, and how many of them fit no task."""
+
+    scores: tuple[float, ...]
+    tasks: Mapping[str, int]
+    unknown: int
+
+    def _repr_html_(self) -> str:
+        found = {
+            "mean score": f"{sum(self.scores) / len(self.scores):g}" if self.scores else None,
+            "episodes": name_some(f"{score:g}" for score in self.scores),
+            "frames played by": ranked(self.tasks, "{:,}"),
+            "unknown frames": self.unknown,
+        }
+        return card("Played", facts(found))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from copy import replace
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -61,7 +62,10 @@ def decode_items(
 
     def decode(item: Item) -> Decoded:
         try:
-            return whole(item, size) if whole else Decoded(item, as_tensor(item.load(size)))
+            if whole:
+                return whole(item, size)
+            picture = item.load(size)
+            return Decoded(replace(item, taken=picture.info.get("taken")), as_tensor(picture))
         except PictureError as error:
             return Decoded(Skipped(item.name, str(error)))
 

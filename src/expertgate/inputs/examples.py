@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Mapping, Sequence, Sized
+from contextlib import suppress
+from copy import replace
 from typing import Any
 
 from expertgate.errors import DataError, NoLabelsError
@@ -38,8 +40,11 @@ def read_examples(data: Any, labels: Labels = None, *, labelled: bool, split: Sp
             raise DataError(cause, "Leave out labels, or give a list of pictures.")
         return _read_path(path, labelled=labelled, split=split)
     if has_splits(data):
-        name = _choose_split(data, split, labelled and labels is None)
-        return read_columns(f"the data set's {name!r} split", data[name], labels, labelled=labelled)
+        examples = _read_split(data, split, labels, labelled)
+        with suppress(DataError):  # There is none, or it has no labels.
+            if split == "train" and labels is None:
+                return replace(examples, validation=_read_split(data, "validation", None, labelled))
+        return examples
     if is_hugging_face(data):
         return read_columns("the data set", data, labels, labelled=labelled)
     if is_stream(data):
@@ -69,6 +74,11 @@ def _read_path(path: str, *, labelled: bool, split: Split) -> Examples:
         remedy = "Give a folder of pictures (unpack an archive first), or a table of path and label saved as CSV."
         raise DataError(f"{printable(path)} is neither a folder nor a CSV file.", remedy)
     return read_table(path, labelled=labelled)
+
+
+def _read_split(splits: Any, split: Split, labels: Labels, labelled: bool) -> Examples:
+    name = _choose_split(splits, split, labelled and labels is None)
+    return read_columns(f"the data set's {name!r} split", splits[name], labels, labelled=labelled)
 
 
 def _choose_split(splits: Any, split: Split, labelled: bool) -> Any:

@@ -1,6 +1,8 @@
 """Examples from a folder: a folder per class, perhaps under train/ and test/."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from copy import replace
 from pathlib import Path
 from typing import Literal
 
@@ -9,11 +11,12 @@ from expertgate.inputs.items import Examples, Item, unreadable_item
 from expertgate.inputs.names import class_name, has_picture_suffix, printable
 from expertgate.inputs.walking import LOCAL, Files, walk
 
-type Split = Literal["train", "test"]
+type Split = Literal["train", "validation", "test"]
 
 # In order of preference.
 SPLIT_NAMES: dict[Split, tuple[str, ...]] = {
     "train": ("train", "training"),
+    "validation": ("val", "valid", "validation"),
     "test": ("test", "testing", "val", "valid", "validation"),
 }
 MEANINGFUL = (*SPLIT_NAMES["train"], *SPLIT_NAMES["test"], "input", "inputs", "target", "targets")
@@ -21,7 +24,14 @@ MEANINGFUL = (*SPLIT_NAMES["train"], *SPLIT_NAMES["test"], "input", "inputs", "t
 
 
 def read_folder(folder: str, *, labelled: bool, split: Split, files: Files = LOCAL) -> Examples:
-    folder = choose_split(folder, split, files)
+    examples = _read_split(choose_split(folder, split, files), labelled, files)
+    with suppress(DataError):  # There is none, or it has no labels.
+        if split == "train" and (beside := choose_split(folder, "validation", files)) != folder:
+            return replace(examples, validation=_read_split(beside, labelled, files))
+    return examples
+
+
+def _read_split(folder: str, labelled: bool, files: Files) -> Examples:
     origin = printable(folder)
     if not labelled or not _list(folder, files):
         count = sum(1 for _ in walk(folder, None, files))
@@ -63,7 +73,7 @@ def choose_split(folder: str, split: Split, files: Files = LOCAL) -> str:
     if not parts:
         return folder
     if not parts[split]:
-        wanted, other = ("train/", parts["test"]) if split == "train" else ("test/ or val/", parts["train"])
+        wanted, other = "test/ or val/" if split == "test" else f"{split}/", parts["train"] or parts["test"]
         cause = f"{printable(folder)} is a split data set with no {wanted} folder."
         raise DataError(cause, f"Add one, or give {printable(other[0])} itself to use those pictures.")
     # Competitions publish test/ without labels, beside a val/ that has them.

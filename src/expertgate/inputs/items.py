@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import replace
 from dataclasses import dataclass, field
+from itertools import starmap
 from typing import NoReturn
 
 from PIL import Image
@@ -21,6 +22,10 @@ class Item:
     name: str
     picture: Picture | Callable[[], Picture]
     label: str | None = None
+    group: str | None = None
+    """The user's name for the object that it shows, which other shots of that object share."""
+    taken: float | None = None
+    """When it was taken, in seconds. It is known only once a picture with such a record has been decoded."""
 
     def load(self, size: int | None = None) -> Image.Image:
         """The picture as `load_picture` gives it. Raises `PictureError`."""
@@ -52,11 +57,17 @@ class Examples:
     classes: tuple[str, ...]
     _count: int
     _items: Callable[[], Iterable[Item]] = field(repr=False)
+    validation: Examples | None = None
+    """The validation split beside them, if they are a training split that has one."""
 
     @classmethod
     def of(cls, origin: str, items: Sequence[Item]) -> Examples:
         classes = sorted({item.label for item in items if item.label is not None})
         return cls(printable(origin), tuple(classes), len(items), lambda: items)
+
+    def mapped(self, change: Callable[[int, Item], Item]) -> Examples:
+        """With `change(position, item)` in place of each item."""
+        return replace(self, _items=lambda: starmap(change, enumerate(self)))
 
     def __len__(self) -> int:
         return self._count

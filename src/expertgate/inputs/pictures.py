@@ -10,6 +10,7 @@ import sys
 import threading
 import warnings
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -40,6 +41,9 @@ _DRAFT_MARGIN = 1.5
 
 # Pillow reads a caller's image from its file on first use, and one image may be given to several threads.
 _CALLERS_IMAGES = threading.Lock()
+
+# Malformed EXIF is common, raises nearly every built-in type, and is no reason to refuse good pixels.
+_BAD_EXIF = ArithmeticError, AttributeError, LookupError, SyntaxError, TypeError, ValueError, struct.error
 
 pillow_heif.register_heif_opener()
 
@@ -73,7 +77,7 @@ def load_picture(picture: Picture, size: int | None = None) -> Image.Image:
         raise PictureError("the picture has no pixels.")
     image = image.copy() if size is None else squeeze(image, size)
     # An orientation or a colour profile that came with the file no longer describes these pixels.
-    image.info = {}
+    image.info = {name: value for name, value in image.info.items() if name == "taken"}
     return image
 
 
@@ -153,7 +157,7 @@ def _decode(file: IO[bytes], size: int | None) -> Image.Image:
     if size is not None and image.format in ("JPEG", "MPO"):
         image.draft(None, (round(size * _DRAFT_MARGIN),) * 2)
     raw_mode = _raw_mode(image.tile[0]) if image.format in ("PNG", "TIFF") else ""
-    _turn_upright(image)
+    _note_time(_turn_upright(image))
     # Pillow keeps only the high byte of 16-bit colour, which is next to black for 10 to 14 bits of data.
     if re.fullmatch("RGB[AX]?;16[BLN]", raw_mode) and (pixels := np.array(image))[..., :3].max() < 2**6:
         pixels[..., :3] = to_eight_bits(pixels[..., :3].astype(np.uint16) << 8 | _low_bytes(file, raw_mode)[..., :3])
@@ -176,10 +180,16 @@ def _low_bytes(file: IO[bytes], raw_mode: str) -> NDArray[np.uint8]:
 
 def _turn_upright(image: Image.Image) -> Image.Image:
     image.load()
-    # Malformed EXIF is common, raises nearly every built-in type, and is no reason to refuse good pixels.
-    with suppress(ArithmeticError, AttributeError, LookupError, SyntaxError, TypeError, ValueError, struct.error):
+    with suppress(*_BAD_EXIF):
         ImageOps.exif_transpose(image, in_place=True)
     return image
+
+
+def _note_time(image: Image.Image) -> None:
+    """The camera's clock, in seconds. Its zone is unknown, and only differences matter."""
+    with suppress(*_BAD_EXIF, OSError):
+        clock = image.getexif().get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal]
+        image.info["taken"] = datetime.strptime(clock[:19], "%Y:%m:%d %H:%M:%S").replace(tzinfo=UTC).timestamp()
 
 
 def _zero_is_white(image: Image.Image) -> bool:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from copy import replace
 from pathlib import Path, PureWindowsPath
 
 from expertgate.errors import DataError, NoLabelsError
@@ -18,6 +19,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 # Matched against a heading in lower case, with everything but its letters removed.
 _PATH_HEADING = re.compile(r"(image|img|picture|photo)?(file)?(path|name)?s?")
 _LABEL_HEADING = re.compile(r"(label|class|classes|category|categories|target|species|tag)(name|id)?s?")
+_GROUP_HEADING = re.compile(r"group(name|id)?s?")
 
 _WHOLE = re.compile(r"(-?\d+([.,]0)?)?")
 _ROWS_TO_SAMPLE = 100
@@ -37,6 +39,7 @@ class _Table:
     def items(self, *, labelled: bool) -> Iterator[Item]:
         path_column = self._path_column()
         label_column = self._label_column(path_column) if labelled else None
+        group_columns = [column for column in _matching(self.header, _GROUP_HEADING) if column != label_column]
         self._check_files_are_found(path_column)
         # pandas writes 3 as 3.0 once a column has a gap. Beside a 3.5, that is the class's own name.
         whole = label_column is not None and all(
@@ -64,7 +67,7 @@ class _Table:
                 cause = f"{where}: {cell} is labelled '{label}', but line {first_line} says '{first_label}'."
                 raise DataError(cause, "Keep one.")
             if first_line == row.line:
-                yield file_item(path, label)
+                yield replace(file_item(path, label), group=" ".join(map(row.cell, group_columns)).strip() or None)
 
     def _split_header(self, rows: list[Row]) -> tuple[list[str], list[Row]]:
         """Of the rows above the first picture, the header is the last with a usual heading, or else the last."""
@@ -95,7 +98,11 @@ class _Table:
     def _label_column(self, path_column: int) -> int:
         filled = {column for row in self.rows for column, cell in enumerate(row.cells) if cell} - {path_column}
         named = [column for column, heading in enumerate(self.header) if heading == "label"]
-        columns = named or _matching(self.header, _LABEL_HEADING) or sorted(filled)
+        columns = (
+            named
+            or _matching(self.header, _LABEL_HEADING)
+            or sorted(filled - {*_matching(self.header, _GROUP_HEADING)} or filled)
+        )
         if not filled.intersection(columns):
             raise NoLabelsError(f"{self.name} has no labels.", "Add a column headed 'label'.")
         if len(columns) > 1:

@@ -78,6 +78,9 @@ class Staged:
         if self._received and not subfolders(str(self.folder)):  # The library's other ways out are not a client's.
             raise DataError(f"{self.folder} has no class folders.", "Put each class's pictures in a folder of its own.")
         examples = read_examples(self.folder, labelled=True, split="train")
+        return replace(self._renamed(examples), validation=examples.validation and self._renamed(examples.validation))
+
+    def _renamed(self, examples: Examples) -> Examples:
         theirs = {ours: class_name(self._theirs[Path(examples.origin, ours)][-1]) for ours in examples.classes}
         items = [replace(item, label=item.label and theirs[item.label]) for item in examples]
         return Examples.of(examples.origin, items)

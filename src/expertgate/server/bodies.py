@@ -1,4 +1,7 @@
-"""A request's body, read as it comes and never beyond a limit."""
+"""A request's body, read as it comes and never beyond a limit.
+
+FastAPI's own `max_body_size` refuses in plain text that names no limit, where our clients are promised JSON.
+"""
 
 import asyncio
 import re

@@ -5,7 +5,7 @@ nearly all the experts, which is the worst case.
 """
 
 import shutil
-from dataclasses import replace
+from copy import replace
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory

@@ -1,6 +1,7 @@
 """One choice of data and settings, and the pictures and features that every method reads under it."""
 
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from functools import cache, cached_property
 
 import torch

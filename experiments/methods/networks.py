@@ -4,7 +4,7 @@ A chain of one task is one of the paper's "multiple" models, and a longer one it
 alike share that work. A network's state is its body, and a head for each task: "heads.TASK.weight" and so on.
 """
 
-from dataclasses import replace
+from copy import replace
 from functools import lru_cache
 
 import torch

@@ -1,6 +1,6 @@
 """Restoring faces with the task given: columns with laterals, independent columns, and one fine-tuned network."""
 
-from dataclasses import replace
+from copy import replace
 from functools import cache, partial
 
 import torch

@@ -1,9 +1,9 @@
 """The two sets of tasks: each gives a lesson to learn from, and pixels to route."""
 
+from copy import replace
 from functools import cache, cached_property
 
 import torch
-from msgspec.structs import replace
 
 from benchmarks import atari
 from benchmarks.faces import DAMAGES, write_tasks

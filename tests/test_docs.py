@@ -27,7 +27,7 @@ def test_examples(page, cli, capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"^```(python|console)\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.DOTALL | re.MULTILINE)
     assert len(blocks) >= 2
-    names = {}
+    names = {"__name__": __name__}  # So that a deprecated call in an example fails, as one here would.
     for language, block in blocks:
         if language == "python":
             exec(block, names)

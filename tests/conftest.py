@@ -9,6 +9,7 @@ from threading import Thread
 
 import pytest
 from hypothesis import settings
+from sharing import share_encoders, share_features, stop_sharing
 
 from expertgate import Bank, drawings
 
@@ -20,6 +21,32 @@ LEARNED = ("shapes", "digits", "fabrics")
 collect_ignore = ["cluster", "export", "kinds/play", "experiments/test_task_detectors.py"] * (
     sys.version_info >= (3, 15)
 )
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _shared_encoders(tmp_path_factory, worker_id):
+    own = tmp_path_factory.getbasetemp()
+    with pytest.MonkeyPatch.context() as patch:
+        share_encoders(patch.setattr)
+        share_features(patch.setattr, (own if worker_id == "master" else own.parent) / "features")
+        yield
+
+
+@pytest.fixture
+def fresh_encoders(monkeypatch):
+    """For a test whose point is that weights are read, an encoder is built, or a picture is really encoded again."""
+    stop_sharing(monkeypatch.setattr)
+
+
+@pytest.fixture
+def gate_steps(monkeypatch):
+    """Set how long autoencoders and detectors train, for a test that is not about how well they route."""
+
+    def train_for(steps):
+        for name in "autoencoder.STEPS", "detector.LEAST_STEPS", "detector.MOST_STEPS":
+            monkeypatch.setattr(f"expertgate.gates.{name}", steps)
+
+    return train_for
 
 
 @pytest.fixture(scope="session")

@@ -35,7 +35,7 @@ def test_always_and_task_force_an_answer(bank, mixed):
     forced = bank.predict(stranger, always=True)
     assert forced.task == max(forced.tasks, key=forced.tasks.get)
     told = bank.predict(mixed[0], task="digits")
-    assert (told.task, told.label in "247", told.confidence >= 1 / 3) == ("digits", True, True)
+    assert (told.task, told.label in ("2", "4", "7"), told.confidence >= 1 / 3) == ("digits", True, True)
     assert told.tasks["shapes"] > 0.9
 
 
@@ -213,7 +213,7 @@ def test_learn_says_how_much_it_takes_from_an_old_task(bank, photos):
     taken = 1 - bank.evaluate({"digits": list(drawings.draw("digits", 40, seed=8))}).routing
     assert overlap.task == "digits"
     assert taken > 0.25
-    assert overlap.takes == pytest.approx(taken, abs=0.2)
+    assert overlap.takes == pytest.approx(taken, abs=0.1)  # Two standard errors of 120 pictures.
 
 
 def test_evaluate_counts_what_predict_answers(bank, photos):
@@ -338,6 +338,7 @@ def test_python_values_of_the_usual_types_are_taken(bank, photos, monkeypatch):
     assert bank.predict("~/landscapes/test/day/000.png", always=True).task == "views"
 
 
+@pytest.mark.usefixtures("fresh_encoders")
 def test_threads_that_answer_at_once_leave_every_core_in_use(default_bank, mixed):
     cores = torch.get_num_threads()
 

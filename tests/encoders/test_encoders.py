@@ -20,6 +20,8 @@ from expertgate.inputs.batches import as_tensor
 from expertgate.kinds import KINDS
 from expertgate.runtime.devices import float_precision
 
+pytestmark = pytest.mark.usefixtures("fresh_encoders")
+
 
 def random_weights(model, file):
     torch.manual_seed(0)

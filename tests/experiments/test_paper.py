@@ -23,6 +23,16 @@ FIGURES = ("figure3", "figure4", "figure5", "figure6", "code_sizes")
 COMMANDS = ("table1", "table2", "table3", "several_experts", *FIGURES)
 
 
+@pytest.fixture(autouse=True, scope="module")
+def _less_training():
+    """Some thirty gates and task classifiers are trained, on drawings that are easy to tell apart."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("experiments.methods.discriminative.STEPS", 100)
+        patch.setattr("expertgate.gates.autoencoder.STEPS", 100)
+        patch.setattr("experiments.command.QUICK_STEPS", 2)
+        yield
+
+
 @pytest.fixture(scope="module")
 def run(experiment, out):
     # Table 3 goes first, so that Table 1 finds a bank that has gone past its three tasks.

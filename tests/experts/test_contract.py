@@ -47,10 +47,12 @@ def test_an_answer_does_not_depend_on_its_batch(taught, mixed):
         assert (alone.label, alone.confidence) == (together.label, pytest.approx(together.confidence, abs=1e-3))
 
 
+@pytest.mark.usefixtures("fresh_encoders")
 def test_the_same_seed_gives_the_same_bank(taught, teach, tmp_path, files):
     assert files(teach(tmp_path / "again").path) == files(taught.path)
 
 
+@pytest.mark.usefixtures("fresh_encoders")
 def test_it_leaves_the_shared_encoder_as_it_was(teach, tmp_path, photos):
     bank = teach(tmp_path / "bank")
     bank.predict(photos / "digits" / "test")

@@ -1,6 +1,7 @@
 import json
 import logging
 import shutil
+from contextlib import nullcontext
 
 import numpy as np
 import onnx
@@ -52,7 +53,9 @@ def test_the_default_encoder_with_linear_and_column_experts(tmp_path, pictures, 
     assert (again.returncode, "exists already" in again.stderr, file.read_bytes() == content) == (1, True, True)
 
 
-def test_a_route_bank_with_autoencoders(tmp_path, pictures):
+def test_a_route_bank_with_autoencoders(tmp_path, pictures, gate_steps, monkeypatch):
+    gate_steps(100)
+    monkeypatch.setattr("expertgate.export._quiet", nullcontext)  # It would hide a deprecated call of ours.
     bank = Bank(tmp_path / "bank")
     for task in "shapes", "digits":
         bank.learn(task, drawings.draw(task, 8), kind="route", encoder="light", gate="autoencoder", reference=pictures)

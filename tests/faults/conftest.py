@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from faults.harness import TINY, few, share_encoders
+from faults.harness import TINY, few
 
 from expertgate import Bank
 
@@ -10,7 +10,6 @@ from expertgate import Bank
 def _thrift(tmp_path_factory):
     cache = tmp_path_factory.mktemp("cache")
     with pytest.MonkeyPatch.context() as patch:
-        share_encoders(patch.setattr)
         patch.setattr("platformdirs.user_cache_path", lambda name: cache)
         yield
 

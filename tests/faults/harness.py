@@ -9,31 +9,16 @@ import sys
 import tempfile
 import traceback
 from contextlib import redirect_stderr, redirect_stdout, suppress
-from functools import cache
 from pathlib import Path
 from subprocess import CompletedProcess
 
 import torch
+from sharing import share_encoders
 
-from expertgate import drawings, encoders
+from expertgate import drawings
 from expertgate.cli import main
-from expertgate.engine import loader
 
 TINY = "light@32"
-
-_resolve, _make, _encoders = cache(encoders.resolve), loader.Encoder, {}
-
-
-def _shared(spec, *rest):
-    if spec not in _encoders:
-        _encoders[spec] = _make(spec, *rest)
-    return _encoders[spec]
-
-
-def share_encoders(patch=setattr):
-    """Building one takes longer than all the rest of a tiny `learn`."""
-    patch(encoders, "resolve", _resolve)
-    patch(loader, "Encoder", _shared)
 
 
 def few(task, seed=0):

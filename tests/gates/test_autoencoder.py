@@ -29,7 +29,8 @@ def test_imagenets_statistics_ship_for_the_default_and_the_papers_encoder(encode
     assert all(generalists.shipped(resolve(encoder)[0], gate) for gate in ("gaussian", "autoencoder"))
 
 
-def test_the_default_encoder_needs_no_reference(tmp_path, photos):
+def test_the_default_encoder_needs_no_reference(tmp_path, photos, gate_steps):
+    gate_steps(100)
     bank = Bank(tmp_path / "bank")
     for task in "shapes", "digits":
         learned = bank.learn(task, drawings.draw(task, 8), gate="autoencoder")

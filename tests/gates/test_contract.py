@@ -42,9 +42,9 @@ def test_a_route_does_not_depend_on_its_batch(taught, mixed):
         assert taught.route(together.input, always=True).tasks == pytest.approx(together.tasks, abs=1e-4)
 
 
-def test_forgetting_gives_the_bank_that_never_had_the_task(taught, teach, tmp_path, files):
-    taught.copy(*LEARNED, to=tmp_path / "all")
-    Bank(tmp_path / "all").forget("shapes")
+def test_forgetting_gives_the_bank_that_never_had_the_task(teach, tmp_path, files, gate_steps):
+    gate_steps(5)
+    teach(tmp_path / "all", LEARNED).forget("shapes")
     assert files(tmp_path / "all") == files(teach(tmp_path / "never", LEARNED[1:]).path)
 
 

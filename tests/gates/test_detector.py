@@ -20,7 +20,8 @@ def test_stride_1_is_the_papers_network():
     assert round(sum(weight.numel() for weight in detector.parameters()) / 1e6) == 315
 
 
-def test_normalised_detectors_route_and_train_beside_their_experts(tmp_path, photos):
+def test_normalised_detectors_route_and_train_beside_their_experts(tmp_path, photos, gate_steps):
+    gate_steps(50)
     bank, tasks = Bank(tmp_path / "bank"), {task: photos / task for task in ("shapes", "digits")}
     for task, data in tasks.items():
         learned = bank.learn(task, data, gate="detector-normalised", encoder="light", parallel=True)

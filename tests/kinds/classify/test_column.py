@@ -1,7 +1,8 @@
 from expertgate import Bank
 
 
-def test_columns_classify_under_the_autoencoder_gate_and_earlier_ones_never_change(tmp_path, photos, mixed):
+def test_columns_classify_under_the_autoencoder_gate_and_earlier_ones_never_change(tmp_path, photos, mixed, gate_steps):
+    gate_steps(100)
     bank, options = Bank(tmp_path / "bank"), {"expert": "column", "steps": 40}
     bank.learn(
         "shapes", photos / "shapes", gate="autoencoder", encoder="light", reference=photos / "fabrics", **options

@@ -14,6 +14,14 @@ from expertgate.kinds.classify import tuned
 from expertgate.store.folder import Store
 
 
+@pytest.fixture(autouse=True, scope="module")
+def _brief_gates():
+    """Relatedness compares gates, so all of them train for as long."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("expertgate.gates.autoencoder.STEPS", 150)
+        yield
+
+
 @pytest.fixture(scope="module")
 def _paper_bank(tmp_path_factory, photos):
     general = [picture for task in drawings.TASKS for picture, _ in drawings.draw(task, 4, seed=8)]

@@ -33,4 +33,4 @@ def answers(bank):
 def test_format_1(name):
     expected = json.loads((FOLDER / f"format-1-{name}.json").read_text())
     found = answers(Bank(FOLDER / f"format-1-{name}", exact=True))
-    assert found == {file: pytest.approx(answer, abs=0.03) for file, answer in expected.items()}
+    assert found == {file: pytest.approx(answer, abs=0.003) for file, answer in expected.items()}

@@ -10,6 +10,7 @@ from PIL import Image
 
 from benchmarks.faces import DAMAGES, write_tasks
 from expertgate import Bank, BankError, DataError, drawings
+from expertgate.kinds.restore import restorer
 from expertgate.kinds.restore.crops import in_tiles
 
 
@@ -30,10 +31,22 @@ def tasks(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def _restorers(tmp_path_factory, tasks):
+def validation():
+    """For each task of `_restorers` in turn, the numbers of the pairs that its gain was measured on."""
+    return []
+
+
+@pytest.fixture(scope="module")
+def _restorers(tmp_path_factory, tasks, validation):
+    def gain(net, column, lesson, rows, real=restorer.gain):
+        validation.append(lesson.material.owners[rows].unique().tolist())
+        return real(net, column, lesson, rows)
+
     bank = Bank(tmp_path_factory.mktemp("restore") / "bank")
-    for task, folder in tasks.items():
-        bank.learn(task, folder, kind="restore", steps=50)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(restorer, "gain", gain)
+        for task, folder in tasks.items():
+            bank.learn(task, folder, kind="restore", steps=50)
     return bank
 
 
@@ -46,10 +59,18 @@ def test_each_damage_is_routed_and_mended(_restorers, tasks):
     scores = _restorers.evaluate(tasks)
     assert scores.routing >= 0.95
     assert scores.tasks["reconstruct"].oracle_psnr == 100
+    least = {"denoise": 2.5, "colorize": 7, "inpaint": 5.5}  # In dB. They gain about 3.4, 8.6 and 7 to 9.
     for task in _restorers.tasks()[1:]:
         found = scores.tasks[task.name]
-        assert found.oracle_psnr - found.input_psnr == pytest.approx(task.gain, rel=0.5, abs=2)
-        assert task.gain > 1
+        assert min(found.oracle_psnr - found.input_psnr, task.gain) > least[task.name]
+
+
+def test_the_gain_is_what_evaluate_finds_on_the_validation_pairs(_restorers, tasks, validation):
+    for task, numbers in zip(_restorers.tasks(), validation, strict=True):
+        folder = tasks[task.name] / "train"
+        pairs = [tuple(Image.open(folder / side / f"{one:05}.png") for side in ("input", "target")) for one in numbers]
+        found = _restorers.evaluate({task.name: pairs}).tasks[task.name]
+        assert found.oracle_psnr - found.input_psnr == pytest.approx(task.gain, abs=0.01)
 
 
 def test_large_photos_are_told_apart_by_noise_that_shrinking_would_erase(tmp_path):

@@ -17,6 +17,7 @@ from expertgate.gaussians.statistics import Statistics
 from expertgate.inputs import read_examples
 from expertgate.runtime.state import unpack
 from expertgate.training.encoding import Encoding, encode_examples
+from expertgate.training.groups import Clues
 from expertgate.training.lesson import Context
 
 SIX = ("scenes", "birds", "flowers", "cars", "aircraft", "actions")
@@ -72,13 +73,13 @@ def features(encoder, folder, split, out):
     return found["features"], found["labels"]
 
 
-def lesson_of(encoder, features, labels, prior=None):
+def lesson_of(encoder, features, labels):
     """A lesson from features that were kept, as a bank with ImageNet's statistics would make it."""
     reference = Statistics.from_state(unpack(shipped(encoder.spec, "gaussian")[0]))
-    names = [str(label) for label in labels.tolist()]
+    clues = [Clues(str(label)) for label in labels.tolist()]
     classes = tuple(map(str, labels.unique().tolist()))
-    encoding = Encoding(Context(encoder, prior=prior, reference=reference), "features", classes)
-    encoding.add_encoded(Encoded(features, *[features[:, :0]] * 2), names)
+    encoding = Encoding(Context(encoder, reference=reference), "features", classes)
+    encoding.add_encoded(Encoded(features, *[features[:, :0]] * 2), clues)
     return encoding.lesson()
 
 

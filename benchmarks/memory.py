@@ -1,7 +1,7 @@
-"""Peak memory: against the number of pictures, and with twelve whole-network experts under a budget. POSIX only.
+"""Peak memory: against the numbers of pictures and classes, and with twelve whole-network experts under a budget.
 
 Every figure is the peak resident size of a process of its own. The pictures are drawn, so no data is needed.
---folders runs the first part alone.
+--folders, --classes or --experts runs one part alone. POSIX only.
 """
 
 import subprocess
@@ -11,7 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
-from PIL import ImageOps
+import numpy as np
+from PIL import Image, ImageOps
 
 from benchmarks.common import machine, report
 from expertgate import Bank, drawings
@@ -43,6 +44,18 @@ def folders(folder):
             report(f"{command[0]} {count:,} pictures", f"{used:.0f} MB", f"{perf_counter() - start:.0f} s")
 
 
+def classes(folder):
+    random = np.random.default_rng(0)
+    for count in 100, 1000, 10_000:
+        bank, data = folder / f"bank-{count}", folder / str(count)
+        for label in range(count):
+            (data / str(label)).mkdir(parents=True)
+            for number, pixels in enumerate(random.normal(random.uniform(0, 255, (4, 4, 3)), 25, (3, 4, 4, 3))):
+                Image.fromarray(pixels.clip(0, 255).astype("uint8")).save(data / str(label) / f"{number}.bmp")
+        start, used = perf_counter(), peak("-m", "expertgate", "learn", bank, "many", data, "--encoder", "light@32")
+        report(f"learn {count:,} classes of three pictures", f"{used:.0f} MB", f"{perf_counter() - start:.0f} s")
+
+
 def experts(folder):
     bank, mixed = Bank(folder / "bank"), folder / "mixed"
     mixed.mkdir()
@@ -66,7 +79,8 @@ def experts(folder):
 
 def main():
     print(machine())
-    for part in [folders] if "--folders" in sys.argv else [experts, folders]:
+    parts = [experts, folders, classes]
+    for part in [part for part in parts if f"--{part.__name__}" in sys.argv] or parts:
         with TemporaryDirectory() as folder:
             part(Path(folder))
 

@@ -30,7 +30,7 @@ def ask(bank, tests, tasks):
     router = GaussianGate.router(gates)
     for task, (x, labels) in tests.items():
         routes = route(router, gates, x)
-        unknown[task] = float((~routes.known).float().mean())
+        unknown[task] = float((~routes.known()).float().mean())
         if task in tasks:
             hits = (routes.chosen == tasks.index(task)) & (bank[task][1].logits(x).argmax(dim=1) == labels)
             right.append(float(hits.float().mean()))

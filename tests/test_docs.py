@@ -20,7 +20,10 @@ def without_percentages(text):
     "page",
     [
         "README.md",
-        *(f"docs/{page}.md" for page in ("guide", "progressive", "restore-and-play", "forecast", "reports", "export")),
+        *(
+            f"docs/{page}.md"
+            for page in ("guide", "trust", "progressive", "restore-and-play", "forecast", "reports", "export")
+        ),
     ],
 )
 def test_examples(page, cli, capsys, monkeypatch, tmp_path):

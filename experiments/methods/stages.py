@@ -11,9 +11,9 @@ import torch
 from experiments.cache import digest, say
 from experiments.study import readable, share
 from expertgate import Bank
-from expertgate.engine.answering import ask_experts, encode_and_route
+from expertgate.engine.answering import ask_experts
 from expertgate.engine.loader import Loader
-from expertgate.engine.routing import route
+from expertgate.engine.routing import given, route
 from expertgate.engine.snapshot import Snapshots
 from expertgate.gates import gate_type
 from expertgate.inputs import read_examples
@@ -54,9 +54,10 @@ def _examine(bank, record, data):
     """The test pictures' features, and whether the task's own expert labels each rightly."""
     own, features, right = bank.tasks.index(record), [], []
     for batch in readable(read_examples(data, labelled=True, split="test"), bank.setup.encoder.size):
-        encoded, routes = encode_and_route(bank, batch.pixels)
-        answers = ask_experts(bank, batch, encoded, routes.probabilities, routes.given(own).asked(None))
+        encoded = bank.encode(batch.pixels)
         features.append(getattr(encoded, bank.gates[0].reads))
+        routes = given(own, bank.gates, features[-1])
+        answers = ask_experts(bank, batch, encoded, routes, routes.asked(None))
         right += [found[own].label == item.label for found, item in zip(answers, batch.items, strict=True)]
     return {"features": torch.cat(features), "right": torch.tensor(right)}
 

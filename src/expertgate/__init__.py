@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from expertgate.errors import BankError, DataError, EncoderError, ExpertGateError, MissingExtraError, PictureError
-from expertgate.results.answers import Answer, Played, Prediction
+from expertgate.results.answers import Answer, Drift, Played, Prediction
 from expertgate.results.scores import Evaluation
 from expertgate.results.tasks import Checked, Forgotten, Learned, TaskInfo
 
@@ -17,6 +17,7 @@ __all__ = [
     "BankError",
     "Checked",
     "DataError",
+    "Drift",
     "EncoderError",
     "Evaluation",
     "ExpertGateError",

@@ -1,8 +1,10 @@
 """The one class that users need, and the forms in which it takes input."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from numbers import Real
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
@@ -13,10 +15,11 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from expertgate.engine.answering import Question, answer, in_batches, live_streams
+from expertgate.engine.drift import Monitor
 from expertgate.engine.evaluation import evaluate
 from expertgate.engine.learning.algorithm import learn
 from expertgate.engine.learning.plan import make_plan
-from expertgate.engine.learning.request import Choices, Parents, Request, Training
+from expertgate.engine.learning.request import Choices, Parents, Request, Training, Validating
 from expertgate.engine.learning.variations import learn_in_parallel, related
 from expertgate.engine.loader import Loader
 from expertgate.engine.merging import merge
@@ -24,7 +27,7 @@ from expertgate.engine.routing import LIVE_WINDOW, Window
 from expertgate.engine.snapshot import Snapshots
 from expertgate.errors import OptionError, PictureError
 from expertgate.kinds.protocol import Episodes
-from expertgate.results.answers import Played, Prediction
+from expertgate.results.answers import Drift, Played, Prediction
 from expertgate.results.scores import Evaluation
 from expertgate.results.tasks import Checked, Forgotten, Learned, TaskInfo, bank_html
 from expertgate.runtime import Progress, silent
@@ -53,6 +56,8 @@ class Asking(TypedDict, total=False):
     always: bool
     threshold: float | None
     window: int
+    accept: float
+    top: int | None
 
 
 if TYPE_CHECKING:
@@ -84,6 +89,7 @@ class Bank:
         self._store.read()
         self._loader = Loader(self._store, choose_device(device), memory * 10**6, torch.float32 if exact else None)
         self._latest, self._progress = Snapshots(self._loader), progress
+        self._monitor = Monitor()
         self.path = self._store.path
 
     def __repr__(self) -> str:
@@ -118,12 +124,18 @@ class Bank:
         seed: int = 0,
         parents: Parents | None = None,
         parallel: bool = False,
+        groups: Iterable[object] | None = None,
+        group: str | re.Pattern[str] | None = None,
+        validation: Data | None = None,
     ) -> Learned:
         """Learn a task from its own data alone. No other task changes, and on an error nothing does.
 
         `data` is a folder with a folder for each class, a CSV of path and label, a torch Dataset, (picture, label)
         pairs, or pictures with `labels`. `kind`, `gate` and `encoder` are fixed by the bank's first task. `add`
         teaches a known task more examples or classes; `replace` starts it again.
+
+        Shots of one object are validated together. They are found from the pictures, unless `groups` names each
+        example's, or the pattern `group` finds its name in the path. `validation` is a set to validate on instead.
 
         `tune` also trains the encoder's last blocks for `steps`, starting from the `sources` most related experts.
         `preset="paper"` gives the published parts. `reference` is a folder of general photos, for an encoder whose
@@ -135,9 +147,11 @@ class Bank:
         of the most related. `parallel` fits gate and expert at once.
         """
         training = Training(expert, tune, sources, parents, steps, seed, parallel)
-        request = Request(task, Choices(kind, gate, encoder, preset, reference), training, add, replace, generalist)
+        choices, validating = Choices(kind, gate, encoder, preset, reference), Validating(groups, group, validation)
+        request = Request(task, choices, training, validating, add, replace, generalist)
         run = learn_in_parallel if parallel else learn
-        return afresh(lambda: run(make_plan(self._loader, request, data, labels, self._progress)), data, labels)
+        plan = partial(make_plan, self._loader, request, data, labels, self._progress)
+        return afresh(lambda: run(plan()), data, labels, groups, validation)
 
     @overload
     def predict(self, inputs: Image.Image | bytes, **options: Unpack[Asking]) -> Prediction: ...
@@ -148,7 +162,8 @@ class Bank:
     def predict(self, inputs: Inputs, **options: Unpack[Asking]) -> Prediction | list[Prediction]:
         """A `Prediction` for one picture or clip, or a list of them for a folder or a collection.
 
-        A picture that fits no task gets `task=None`, unless `always`. `task` skips the gates and asks that expert.
+        A picture that fits no task gets `task=None`, unless `always`. `accept` is the share of a task's own pictures
+        to let through: 0.98 by default. `top` also gives that many labels. `task` skips the gates and asks that expert.
         `threshold` also asks every expert whose gate is above it. `window` smooths the gates over that many inputs,
         for inputs that come in runs of one task. An unreadable picture raises `PictureError` when it is alone; among
         others, its prediction has `error` set.
@@ -159,24 +174,22 @@ class Bank:
         """As `predict`, one by one and in order, in constant memory. Without `experts`, as `route`."""
         return self._answer(inputs, Question(experts=experts, **options))
 
-    def follow(
-        self, frames: Inputs, *, task: str | None = None, always: bool = False, window: int = LIVE_WINDOW
-    ) -> Iterator[Prediction]:
+    def follow(self, frames: Inputs, **options: Unpack[Asking]) -> Iterator[Prediction]:
         """Answer each frame of a live stream before the next is asked for, with the gates smoothed over `window`.
 
         A forecast bank answers from the third frame on, and also takes a video file or a folder of frames.
         """
-        return self._answer(frames, Question(task, always, window=window), live=True)
+        return self._answer(frames, Question(**Asking(window=LIVE_WINDOW) | options), live=True)
 
     @overload
-    def route(self, inputs: Image.Image | bytes, *, always: bool = ..., window: int = ...) -> Prediction: ...
+    def route(self, inputs: Image.Image | bytes, **options: Unpack[Asking]) -> Prediction: ...
     @overload
-    def route(self, inputs: OneOrMany, *, always: bool = ..., window: int = ...) -> Predictions: ...
+    def route(self, inputs: OneOrMany, **options: Unpack[Asking]) -> Predictions: ...
     @overload
-    def route(self, inputs: Many, *, always: bool = ..., window: int = ...) -> list[Prediction]: ...
-    def route(self, inputs: Inputs, *, always: bool = False, window: int = 1) -> Prediction | list[Prediction]:
+    def route(self, inputs: Many, **options: Unpack[Asking]) -> list[Prediction]: ...
+    def route(self, inputs: Inputs, **options: Unpack[Asking]) -> Prediction | list[Prediction]:
         """As `predict`, with the gates' decision alone: no expert is loaded, and `label` is None."""
-        return self._collect(inputs, self.stream(inputs, always=always, window=window, experts=False))
+        return self._collect(inputs, self.stream(inputs, experts=False, **options))
 
     def play(
         self,
@@ -193,13 +206,20 @@ class Bank:
         bank = afresh(lambda: self._latest().preloaded())
         return bank.kind.play(live_streams(bank), bank.setup.encoder.size, game, options)
 
-    def evaluate(self, data: Mapping[str, Data], *, details: bool = False) -> Evaluation:
+    def evaluate(
+        self, data: Mapping[str, Data], *, details: bool = False, strangers: Inputs | None = None
+    ) -> Evaluation:
         """Answer each task's test data with no task label, and score the answers.
 
         `details` also gathers what `expertgate.report` shows, such as relatedness and the worst mistakes.
+        `strangers` are inputs that fit no task, to measure how well they are turned away.
         """
-        work = partial(evaluate, self._latest, data, self._progress, details)
-        return afresh(work, *data.values()) if isinstance(data, Mapping) else work()
+        work = partial(evaluate, self._latest, data, self._progress, details, strangers)
+        return afresh(work, *data.values(), strangers) if isinstance(data, Mapping) else work()
+
+    def drift(self) -> list[Drift]:
+        """The tasks just outside which many of the latest inputs fell. Only this object's own answers count."""
+        return [found for task in self._store.read().tasks if (found := self._monitor.drift(task))]
 
     def related(
         self, data: Data, labels: Iterable[object] | None = None, *, generalist: bool = False
@@ -233,13 +253,12 @@ class Bank:
 
     def _answer(self, inputs: object, question: Question, live: bool = False) -> Iterator[Prediction]:
         bank = self._latest()
-        if question.task is not None:
-            bank.manifest.task(question.task)
+        question.check_against(bank)
         total = None if self._progress is silent else bank.kind.reader.count(inputs)
         items = bank.kind.reader.questions(inputs, live)
         work = partial(answer, question=question, window=Window(question.window))
         batches = in_batches(self._latest, items, lambda n: self._progress("answering", n, total), work, int(live))
-        return (prediction for batch in batches for prediction in batch)
+        return self._monitor.watching(bank.tasks, chain.from_iterable(batches))
 
     def _collect(self, inputs: object, predictions: Iterator[Prediction]) -> Prediction | list[Prediction]:
         answers = list(predictions)

@@ -27,7 +27,12 @@ def check_agreement(bank, file, pictures):
     names = {key: json.loads(text) for key, text in session.get_modelmeta().custom_metadata_map.items()}
     answers = Bank(bank.path, device="cpu", exact=True).predict(pictures)
     for picture, wanted in zip(pictures, answers, strict=True):
-        task, label, confidence, gates = session.run(None, {"picture": np.asarray(picture)})
+        task, label, confidence, gates, novelty, likely = session.run(None, {"picture": np.asarray(picture)})
+        assert novelty == pytest.approx(wanted.novelty, abs=0.02)
+        assert likely.max(initial=0) == pytest.approx(wanted.confidence if wanted.label else 0, abs=0.01)
+        for accept, known in (1, True), (-1, False):
+            given = {"picture": np.asarray(picture), "accept": np.array(accept, np.float32)}
+            assert (session.run(["task"], given)[0] >= 0) == known
         assert (names["tasks"][task] if task >= 0 else None) == wanted.task
         assert (names["classes"][task][label] if label >= 0 else None) == wanted.label
         assert [confidence, *gates] == pytest.approx([wanted.confidence, *wanted.tasks.values()], abs=0.01)

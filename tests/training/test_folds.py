@@ -14,13 +14,13 @@ from expertgate.training.lesson import Context
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 12)), min_size=1, max_size=80))
-def test_copies_share_a_fold_and_no_fold_takes_a_whole_class(examples):
+def test_a_group_shares_a_fold_and_no_fold_takes_a_whole_class(examples):
     labels = torch.tensor([label for label, _ in examples])
-    originals = torch.tensor([examples.index(one) for one in examples])
-    numbers = assign_folds(labels, originals, None)
-    assert numbers.equal(numbers[originals]) and numbers.max() < FOLDS
+    groups = torch.tensor([examples.index(one) for one in examples])
+    numbers = assign_folds(groups, labels, torch.arange(len(labels)), torch.zeros(4, dtype=torch.bool))
+    assert numbers.equal(numbers[groups]) and numbers.max() < FOLDS
     for label in labels.unique():
-        folds, distinct = (set(column[labels == label].tolist()) for column in (numbers, originals))
+        folds, distinct = (set(column[labels == label].tolist()) for column in (numbers, groups))
         assert folds == {NEVER} if len(distinct) == 1 else len(folds) == min(len(distinct), FOLDS)
 
 

@@ -1,12 +1,13 @@
 """The command that scores a bank."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from expertgate.cli.options import BankPath, Device, Json, Memory, open_bank
-from expertgate.cli.terminal import full_name, say, say_skipped, show, show_json, show_table
+from expertgate.cli.terminal import count, full_name, say, say_skipped, show, show_json, show_table
 from expertgate.errors import DataError, name_some
 from expertgate.results.scores import Evaluation
 from expertgate.store import MEMORY
@@ -21,6 +22,7 @@ def evaluate(
     tests: Annotated[list[str], typer.Argument(metavar="TASK=DATA...", help="A task's name and its test data.")],
     as_json: Json = False,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a report, as one HTML file.")] = None,
+    strangers: Annotated[str | None, typer.Option(metavar="DIR", help="Pictures that fit no task.")] = None,
     memory: Memory = MEMORY,
     device: Device = None,
 ) -> None:
@@ -33,7 +35,8 @@ def evaluate(
     from expertgate.report import write_report  # It imports torch.
 
     with open_bank(bank, device, memory=memory) as opened:
-        evaluation = write_report(opened, data, report) if report else opened.evaluate(data)
+        run = partial(write_report, opened, data, report) if report else partial(opened.evaluate, data)
+        evaluation = run(strangers=strangers)
     say_skipped(evaluation.skipped)
     for task, untaught in evaluation.untaught.items():
         names = name_some(map(repr, untaught))
@@ -60,7 +63,12 @@ def _show_evaluation(evaluation: Evaluation) -> None:
     show_table(["task", *evaluation.formatted()], rows)
     show()
     show("All but the last column force an answer, also for the pictures that are unknown.")
+    show(f"In brackets are 95% intervals, from {count(evaluation.groups or 0, 'independent group')} of pictures.")
     show(f"Expected calibration error: {evaluation.calibration_error:.3f}")
+    if evaluation.strangers:
+        show()
+        show(evaluation.strangers.summary())
+        show_table(*evaluation.strangers.table())
     mistaken = [one for one in evaluation.confusions if one.label is not None]
     for header, confusions in (("task", "routed to"), evaluation.misrouted()), (("class", "taken for"), mistaken):
         if found := confusions[:MOST_CONFUSIONS]:

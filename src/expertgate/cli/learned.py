@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from expertgate.cli.terminal import count, percent, show
 from expertgate.errors import name_some
+from expertgate.results.intervals import with_interval
 from expertgate.results.tasks import Learned, TaskInfo
 from expertgate.store.manifest import GENERALIST
 
@@ -23,12 +24,8 @@ def show_learned(learned: Learned) -> None:
     show(f"Learned '{task.name}' from {learned.origin}. It knows {knowledge(task)}{skipped}.")
     if learned.new_classes:
         show(f"New classes: {name_some(learned.new_classes)}.")
-    accuracy = task.accuracy if task.classes[1:] else None
-    measures = {"labelled right by its expert": accuracy, "routed to it": learned.routing}
+    _show_validation(learned)
     baseline, so = _display(task).baseline, _display(task).no_gain
-    found = [] if task.gain is None else [f"{task.gain:.1f} dB gained over {baseline}"]
-    if found := found + [f"{percent(share)} {measure}" for measure, share in measures.items() if share is not None]:
-        show(f"On validation examples: {', '.join(found)}.")
     if task.gain is not None and task.gain <= 0:
         show(f"Its expert did no better than {baseline}{so}. For more, --replace it with more data or --steps.")
     if task.score is not None:
@@ -42,7 +39,7 @@ def show_learned(learned: Learned) -> None:
         started = f" Its expert {how}." if task.transfer else ""
         show(f"It is most related to '{name}' ({value:.2f}; 1 is the same task).{started}")
     if learned.tuning_lost:
-        flawless = percent(task.accuracy) == percent(1)
+        flawless = percent(task.accuracy) == percent(1 - len(task.untried) / len(task.classes))
         why = "it makes no mistake, so tuning was not tried" if flawless else "tuning did not beat it"
         show(f"The linear expert was kept: on validation examples {why}.")
     for overlap in learned.overlaps:
@@ -53,6 +50,27 @@ def show_learned(learned: Learned) -> None:
     if not learned.overlaps:
         unsure = "Too few of the pictures were new to tell whether it overlaps another task."
         show(unsure if learned.routing is None else "It overlaps no other task.")
+
+
+def _show_validation(learned: Learned) -> None:
+    task, found = learned.task, list[str]()
+    if task.groups is not None:
+        show(f"They fall into {count(task.groups, 'independent group')}: shots of one object count as one.")
+    if task.gain is not None:
+        found.append(f"{task.gain:.1f} dB gained over {_display(task).baseline}")
+    measures = {"routed to it": (learned.routing, learned.routing_interval)}
+    if task.classes[1:]:
+        accuracies = {
+            "balanced accuracy": (task.accuracy, task.accuracy_interval),
+            "picture accuracy": (task.picture_accuracy, task.picture_accuracy_interval),
+        }
+        measures = accuracies | measures
+    if found := found + [f"{with_interval(*share)} {name}" for name, share in measures.items() if share[0] is not None]:
+        show(f"On {learned.validation or 'validation examples'}: {', '.join(found)}.")
+    if task.untried and task.classes[1:]:
+        why = "validation pictures" if learned.validation else "pictures of a second object"
+        counted = "No accuracy can be stated" if task.accuracy is None else "They count as wrong"
+        show(f"These classes could not be tried: {name_some(task.untried)}. {counted} until they have {why}.")
 
 
 def _display(task: TaskInfo) -> Display:

@@ -6,12 +6,15 @@ from typing import Annotated
 import typer
 
 from expertgate.cli.options import BankPath, Json, Yes
-from expertgate.cli.terminal import count, percent, say, show, show_json, show_table
-from expertgate.errors import BankError, on_command_line
+from expertgate.cli.terminal import count, say, show, show_json, show_table
+from expertgate.errors import BankError, name_some, on_command_line
+from expertgate.results.intervals import with_interval
 from expertgate.results.tasks import TaskInfo
 from expertgate.store import checking, forgetting
 from expertgate.store.copying import copy_tasks
 from expertgate.store.folder import Store
+
+_NAMES = {"task", "kind", "expert", "source"}
 
 
 def tasks(bank: BankPath, as_json: Json = False) -> None:
@@ -20,19 +23,29 @@ def tasks(bank: BankPath, as_json: Json = False) -> None:
     if as_json:
         show_json(infos)
         return
-    header = ["task", "kind", "expert", "source", "classes", "examples", "validation", "size"]
-    show_table(header, map(_row, infos), text_columns=4)
+    rows = [*map(_row, infos)]
+    header = [heading for heading in rows[0] if any(row[heading] for row in rows)] if rows else ["task"]
+    show_table(header, ([row[heading] or "-" for heading in header] for row in rows), len(_NAMES & set(header)))
+    for task in infos:
+        if task.untried:
+            say(f"These classes of {task.name!r} could not be tried, and count as wrong: {name_some(task.untried)}.")
 
 
-def _row(task: TaskInfo) -> list[object]:
-    names = task.name, task.kind, task.expert, task.source or ", ".join(task.parents), len(task.classes)
-    return [*(name or "-" for name in names), task.examples, _quality(task), f"{task.bytes / 1e6:.1f} MB"]
-
-
-def _quality(task: TaskInfo) -> str:
-    if task.score is not None:
-        return f"score {task.score:.1f}"
-    return percent(task.accuracy) if task.gain is None else f"{task.gain:+.1f} dB"
+def _row(task: TaskInfo) -> dict[str, object]:
+    return {
+        "task": task.name,
+        "kind": task.kind,
+        "expert": task.expert,
+        "source": task.source or ", ".join(task.parents),
+        "classes": len(task.classes),
+        "examples": task.examples,
+        "groups": task.groups,
+        "balanced accuracy": with_interval(task.accuracy, task.accuracy_interval),
+        "picture accuracy": with_interval(task.picture_accuracy, task.picture_accuracy_interval),
+        "gain": None if task.gain is None else f"{task.gain:+.1f} dB",
+        "score": None if task.score is None else f"{task.score:.1f}",
+        "size": f"{task.bytes / 1e6:.1f} MB",
+    }
 
 
 def forget(

@@ -1,5 +1,6 @@
 """The command that answers pictures."""
 
+import logging
 import os
 from contextlib import nullcontext
 from functools import partial
@@ -13,8 +14,8 @@ from expertgate.cli.outputs import Outputs
 from expertgate.cli.sheet import sheet
 from expertgate.cli.sorting import Sorter
 from expertgate.cli.terminal import closed_pipe_ignored, count, full_name, say, show, show_json
-from expertgate.errors import DataError
-from expertgate.results.answers import Answer, Prediction
+from expertgate.errors import DataError, on_command_line
+from expertgate.results.answers import ACCEPT, Answer, Likely, Prediction
 from expertgate.store import MEMORY
 from expertgate.store.folder import Store
 
@@ -28,6 +29,8 @@ def predict(
     as_json: Json = False,
     task: Annotated[str | None, typer.Option(help="Skip the gates, and ask this task's expert.")] = None,
     always: Annotated[bool, typer.Option("--always", help="Answer even when no task fits.")] = False,
+    accept: Annotated[float, typer.Option(metavar="P", help="The share of a task's own pictures to let in.")] = ACCEPT,
+    top: Annotated[int | None, typer.Option(metavar="K", help="Give the K most probable labels.")] = None,
     threshold: Annotated[float | None, typer.Option(help="Also ask every expert whose gate is above this.")] = None,
     window: Annotated[int, typer.Option(metavar="N", help="Smooth the gates over N inputs that come in runs.")] = 1,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where restored pictures and forecasts go.")] = None,
@@ -46,6 +49,7 @@ def predict(
 
     kind = load_kind(manifest.setup.kind if manifest.setup else DEFAULT_KIND)
     _check_options(bank, kind, out, sort, link)
+    logging.getLogger("expertgate.engine.drift").setLevel(logging.ERROR)  # It is said at the end, in our own terms.
     if ray and sort and any("://" in given for given in inputs):
         cause = "--sort copies files of this machine, not of an object store."
         raise DataError(cause, "Use --csv to list the answers.")
@@ -55,23 +59,25 @@ def predict(
     experts = bool(out) or kind.display.field != "output"
     own = kind.display.field if experts else None
     columns = ["input", "task", own, "confidence", threshold is not None and "also", sorter and "sorted", "error"]
+    columns += ["novelty", "top" if top else None]
     table = sheet(csv, [name for name in columns if isinstance(name, str)]) if csv else nullcontext()
     with table as add_row, open_on(ray, workers, bank, device, memory) as opened:
-        for prediction in opened.stream(
-            inputs, task=task, always=always, threshold=threshold, window=window, experts=experts
-        ):
+        asking: Any = {"task": task, "always": always, "threshold": threshold, "window": window}
+        for prediction in opened.stream(inputs, accept=accept, top=top, experts=experts, **asking):
             if outputs.is_output(prediction.input) or (csv and prediction.error and _same(prediction.input, csv)):
                 continue
             failed |= prediction.error is not None
             unknown += prediction.task is None and prediction.error is None
             save = partial(outputs.write, prediction.input)
-            row: dict[str, Any] = prediction.as_json(kind.display.field, save, threshold is not None)
+            row: dict[str, Any] = prediction.as_json(kind.display.field, save, threshold is not None, bool(top))
             if sorter:
                 row["sorted"] = None if prediction.error else sorter.place(prediction)
             if add_row:
-                add_row(row | {"also": "; ".join(map(_describe_one, prediction.also))})
+                add_row(row | {"also": "; ".join(map(_describe_one, prediction.also)), "top": _likely(prediction.top)})
             with closed_pipe_ignored() if csv or sort or out else nullcontext():
                 _show(prediction, row, as_json)
+    for drift in opened.drift():
+        say(drift.worded(on_command_line))
     if out and unknown:
         say(f"Nothing was written for {count(unknown, 'unknown input')}. Use --always or --task to answer those too.")
     if sorter:
@@ -118,4 +124,9 @@ def describe(prediction: Prediction) -> str:
 def _describe_one(answer: Prediction | Answer) -> str:
     label = answer.label if answer.action is None else f"action {answer.action}"
     extra = "".join(f", {name} {value}" for name, value in answer.extra.items())
-    return f"{full_name(str(answer.task), label)} ({answer.confidence:.0%}){extra}"
+    others = f"; next: {_likely(answer.top[1:])}" if answer.top[1:] else ""
+    return f"{full_name(str(answer.task), label)} ({answer.confidence:.0%}){extra}{others}"
+
+
+def _likely(labels: tuple[Likely, ...]) -> str:
+    return ", ".join(f"{one.label} ({one.probability:.0%})" for one in labels)

@@ -20,6 +20,10 @@ def learn(
     bank: BankPath,
     task: Annotated[str, typer.Argument(metavar="TASK", help="The task's name.")],
     data: DataPath,
+    group: Annotated[
+        str | None, typer.Option(metavar="PATTERN", help=r"Names each picture's object from its path, as '^(\d+)_'.")
+    ] = None,
+    validation: Annotated[str | None, typer.Option(metavar="DATA", help="Validate on this, in place of folds.")] = None,
     kind: Annotated[str | None, typer.Option(help="classify (default), route, restore, forecast or play.")] = None,
     gate: Annotated[str | None, typer.Option(help="gaussian (default), autoencoder or detector.")] = None,
     encoder: Annotated[str | None, typer.Option(help="light, fast, a timm model or [NAME=]FILE, and @SIZE.")] = None,
@@ -53,7 +57,7 @@ def learn(
     with open_on(ray, workers, bank, device) as opened:
         parts: Any = {"kind": kind, "gate": gate, "encoder": encoder, "preset": preset, "reference": reference}
         training: Any = {"expert": expert, "tune": tune, "sources": sources, "steps": steps, "seed": seed}
-        training |= {"parents": chosen, "parallel": parallel}
+        training |= {"parents": chosen, "parallel": parallel, "group": group, "validation": validation}
         learned = opened.learn(task, data, add=add, replace=replace, generalist=generalist, **parts, **training)
     say_skipped(learned.skipped)
     show_learned(learned)

@@ -46,6 +46,7 @@ class Cluster:
         if workers is not None and (not isinstance(workers, int) or workers < 1):
             raise ClusterError(f"there cannot be {workers!r} workers.", "Give 1 or more.")
         self._loader, self._latest, self._progress = bank._loader, bank._latest, bank._progress
+        self._monitor, self.drift = bank._monitor, bank.drift
         self._address, self._count, self._device = address, workers, device
         self._connection = ExitStack()
 
@@ -64,7 +65,11 @@ class Cluster:
             if labels is not None:
                 raise DataError("a folder brings its own labels.", "Leave out labels, or give a list of pictures.")
             data = read_stored(data, labelled=kind.reader.labelled)
-        return afresh(lambda: self._learn(make_plan(self._loader, request, data, labels, self._progress)), data, labels)
+        if is_uri(held := request.validating.validation):
+            held = read_stored(held, labelled=kind.reader.labelled)
+            request = replace(request, validating=replace(request.validating, validation=held))
+        plan = partial(make_plan, self._loader, request, data, labels, self._progress)
+        return afresh(lambda: self._learn(plan()), data, labels, request.validating.groups, held)
 
     def predict(self, inputs: Inputs, **options: Any) -> list[Prediction]:
         """As `stream`, in a list."""
@@ -76,9 +81,8 @@ class Cluster:
         _check_kind(bank.kind)
         if question.window > 1:
             raise ClusterError("a window needs the inputs one after another, and workers share them out.", _WITHOUT)
-        if question.task is not None:
-            bank.manifest.task(question.task)
-        return self._answers(find_anywhere(inputs), question)
+        question.check_against(bank)
+        return self._monitor.watching(bank.tasks, self._answers(find_anywhere(inputs), question))
 
     def _workers(self) -> Workers:
         """Ray starts only here, so that a mistake is reported without the wait."""

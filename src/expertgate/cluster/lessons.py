@@ -15,7 +15,7 @@ from expertgate.cluster.connection import ray
 from expertgate.cluster.jobs import Dataset, Workers, dataset_of, explained, joined, values_of
 from expertgate.cluster.parcel import Parcel
 from expertgate.cluster.shards import rounds
-from expertgate.gaussians.fingerprints import fingerprint
+from expertgate.gaussians.fingerprints import LONG, fingerprint
 from expertgate.gaussians.statistics import Statistics
 from expertgate.inputs import Examples, Item
 from expertgate.inputs.batches import batch_length, decode_items
@@ -23,6 +23,7 @@ from expertgate.results.answers import Skipped
 from expertgate.runtime.spool import Spool
 from expertgate.training.encoding import Encoding
 from expertgate.training.folds import Folds, fold_statistics
+from expertgate.training.groups import Clues
 from expertgate.training.lesson import Context, Lesson
 
 _ROWS_A_SUMMARY = 32_768  # Statistics are smaller than their features only from some 10,000 rows on.
@@ -31,7 +32,7 @@ _JOINED_AT_ONCE = 4
 
 class _Shard(NamedTuple):
     number: int
-    labels: list[str | None]
+    clues: list[Clues]
     skipped: list[Skipped]
     features: Tensor
 
@@ -64,11 +65,11 @@ def encode_on(workers: Workers, parcel: Parcel, examples: Examples, context: Con
         for shards in rounds(examples, context.encoder.spec.size, workers.count):
             numbered = dataset_of((next(shard_numbers), shard) for shard in shards)
             encoded.append(workers.map(numbered, partial(_encode, parcel), encodes=True).materialize())
-            for labels, skipped, fingerprints in values_of(workers.map(encoded[-1], _without_features)):
+            for clues, skipped, fingerprints in values_of(workers.map(encoded[-1], _without_features)):
                 starts.append(len(encoding.labels))
-                encoding.note(labels, fingerprints)
+                encoding.note(clues, fingerprints)
                 encoding.skipped += skipped
-                longest = max(longest, len(labels))
+                longest = max(longest, len(clues))
             done(len(encoding.labels) + len(encoding.skipped))
         lesson = encoding.lesson()
         context.progress("gathering", 0, None)
@@ -93,25 +94,26 @@ def _gather(workers: Workers, encoded: Dataset, folds: Folds, starts: list[int],
 
 def _encode(parcel: Parcel, shard: tuple[int, list[Item]]) -> _Shard:
     (number, items), encoder = shard, parcel.open().loader.encoder(parcel.setup)
-    labels, skipped, features = list[str | None](), [], [encoder.blank.features[:0]]
+    clues, skipped, features = list[Clues](), [], [encoder.blank.features[:0]]
     for batch in decode_items(items, encoder.spec.size, length=batch_length(encoder.device)):
         skipped += batch.skipped
         if batch.items:
-            labels += [item.label for item in batch.items]
+            clues += map(Clues.of, batch.items)
             features.append(encoder.encode(batch.pixels).features)
-    return _Shard(number, labels, skipped, torch.cat(features))
+    return _Shard(number, clues, skipped, torch.cat(features))
 
 
-def _without_features(shard: _Shard) -> tuple[list[str | None], list[Skipped], Tensor]:
-    return shard.labels, shard.skipped, fingerprint(shard.features)
+def _without_features(shard: _Shard) -> tuple[list[Clues], list[Skipped], Tensor]:
+    return shard.clues, shard.skipped, fingerprint(shard.features, LONG)
 
 
 def _summarise(plan: Any, classes: int, *shards: _Shard) -> _Summary:
     starts, columns = ray.get(plan)
-    rows = torch.cat([starts[shard.number] + torch.arange(len(shard.labels)) for shard in shards])
+    rows = torch.cat([starts[shard.number] + torch.arange(len(shard.clues)) for shard in shards])
     labels, folds, validation = (torch.from_numpy(column[rows.numpy()]) for column in columns)
     features = torch.cat([shard.features for shard in shards])
-    return _Summary(add_up(fold_statistics(features, labels, folds, classes)), rows[validation], features[validation])
+    parts = fold_statistics(features, labels, folds, classes, torch.arange(len(rows)))
+    return _Summary(add_up(parts), rows[validation], features[validation])
 
 
 def _join(*summaries: _Summary) -> _Summary:

@@ -10,13 +10,13 @@ import torch
 from torch import Tensor
 
 from expertgate.encoders.encoder import Encoded
-from expertgate.engine.routing import LIVE_WINDOW, Routes, Window, decide, route
+from expertgate.engine.routing import LIVE_WINDOW, Routes, Window, decide, given, route
 from expertgate.engine.snapshot import Snapshot, Snapshots
 from expertgate.errors import Option, OptionError
 from expertgate.inputs import Item
 from expertgate.inputs.batches import Batch, batch_length, decode_items
 from expertgate.kinds.protocol import Streams
-from expertgate.results.answers import Answer, Prediction, Skipped
+from expertgate.results.answers import ACCEPT, Answer, Likely, Prediction, Skipped
 from expertgate.runtime import Done
 from expertgate.store.damage import StaleError
 
@@ -35,17 +35,30 @@ class Question:
     threshold: float | None = None
     window: int = 1
     experts: bool = True
+    accept: float = ACCEPT
+    top: int | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.window, Integral) or not 1 <= self.window <= MAX_WINDOW:
             raise OptionError(f"a window holds 1 to {MAX_WINDOW} inputs, not {self.window}.", "Try 8.")
         if self.threshold is not None and not (isinstance(self.threshold, float | Real) and 0 <= self.threshold <= 1):
             raise OptionError(f"the threshold is a probability, not {self.threshold!r}.", "Give 0 to 1, such as 0.1.")
+        if isinstance(self.accept, bool) or not (isinstance(self.accept, float | Real) and 0 < self.accept <= 1):
+            cause = t"{Option('accept')} is the share of a task's own pictures to let through, not {self.accept!r}."
+            raise OptionError(cause, f"Give more than 0 and at most 1, such as {ACCEPT}.")
+        if self.top is not None and not (isinstance(self.top, Integral) and self.top >= 1):
+            raise OptionError(t"{Option('top')} is a number of labels, not {self.top!r}.", "Give 1 or more, such as 5.")
         if self.always not in (True, False):
             raise OptionError(f"always is True or False, not {self.always!r}.", "Give one of the two.")
         if self.threshold is not None and self.task is not None:
             remedy = "Give only one of them."
             raise OptionError(t"{Option('task')} asks one expert and {Option('threshold')} asks several.", remedy)
+
+    def check_against(self, bank: Snapshot) -> None:
+        if self.task is not None:
+            bank.manifest.task(self.task)
+        if self.top and not bank.kind.reader.labelled:
+            raise OptionError(f"a {bank.kind.name} bank has no labels to rank.", t"Leave out {Option('top')}.")
 
 
 def in_batches[T](
@@ -74,20 +87,29 @@ def encode_and_route(bank: Snapshot, pixels: Tensor, window: Window | None = Non
 
 @torch.no_grad()
 def ask_experts(
-    bank: Snapshot, batch: Batch, encoded: Encoded, gate: Tensor, asked: Tensor, experts: bool = True
+    bank: Snapshot, batch: Batch, encoded: Encoded, routes: Routes, asked: Tensor, question: Question | None = None
 ) -> list[dict[int, Answer]]:
-    """For each picture, the answer of each task marked in `asked`. `gate` and `asked` are (pictures, tasks)."""
-    answers: list[dict[int, Answer]] = [{} for _ in asked]
+    """For each picture, the answer of each task marked in `asked`, which is (pictures, tasks)."""
+    question, answers = question or Question(), [dict[int, Answer]() for _ in asked]
     numbers = asked.any(dim=0).nonzero()[:, 0].tolist()
     for number in sorted(numbers, key=lambda number: not bank.loader.holds(bank.tasks[number])):
         task, rows = bank.tasks[number], asked[:, number].nonzero()[:, 0]
         found = [Answer(task.name)] * len(rows)
-        if experts and task.expert_type:
+        if question.experts and task.expert_type and question.top:
+            found = bank.kind.ranked(bank.expert(task), task, encoded[rows], int(question.top))
+        elif question.experts and task.expert_type:
             wholes = [batch.wholes[row] for row in rows.tolist() if batch.wholes]
             found = bank.kind.answer(bank.expert(task), task, encoded[rows], wholes)
-        for row, own in zip(rows.tolist(), found, strict=True):
-            answers[row][number] = replace(own, confidence=round(own.confidence * float(gate[row, number]), DIGITS))
+        shares = routes.verdict.taught[rows] * routes.probabilities[rows, number]
+        for row, own, share in zip(rows.tolist(), found, shares.tolist(), strict=True):
+            answers[row][number] = _scaled(own, share)
     return answers
+
+
+def _scaled(answer: Answer, share: float) -> Answer:
+    """p(task, label | x) = p(a class that was taught | x) p(task | x, taught) p(label | x, task)."""
+    top = tuple(Likely(one.label, round(share * one.probability, DIGITS)) for one in answer.top)
+    return replace(answer, confidence=round(share * answer.confidence, DIGITS), top=top)
 
 
 def answer(bank: Snapshot, batch: Batch, question: Question, window: Window) -> list[Prediction]:
@@ -97,22 +119,24 @@ def answer(bank: Snapshot, batch: Batch, question: Question, window: Window) -> 
 
 def _answer_readable(bank: Snapshot, batch: Batch, question: Question, window: Window) -> list[Prediction]:
     encoded, routes = encode_and_route(bank, batch.pixels, window)
-    decided = routes
+    decided, names = routes, [task.name for task in bank.tasks]
     if question.task is not None:
-        decided = routes.given(bank.tasks.index(bank.manifest.task(question.task)))
-    asked = decided.asked(question.threshold) & (decided.known | question.always)[:, None]
-    answers = ask_experts(bank, batch, encoded, decided.probabilities, asked, question.experts)
-    names = [task.name for task in bank.tasks]
+        task = bank.tasks.index(bank.manifest.task(question.task))
+        decided = given(task, bank.gates, getattr(encoded, bank.gates[0].reads))
+    wanted = decided.known(question.accept) | question.always | (question.task is not None)
+    answers = ask_experts(bank, batch, encoded, decided, decided.asked(question.threshold) & wanted[:, None], question)
+    columns = decided.chosen, decided.verdict.novelty, decided.verdict.near & ~decided.known()
+    rows = zip(batch.items, answers, *(column.tolist() for column in columns), strict=True)
     predictions = []
-    for item, found, chosen, probabilities in zip(
-        batch.items, answers, decided.chosen.tolist(), routes.probabilities.round(decimals=DIGITS).tolist(), strict=True
+    for (item, found, chosen, novelty, near), gates in zip(
+        rows, routes.probabilities.round(decimals=DIGITS).tolist(), strict=True
     ):
-        tasks = dict(zip(names, probabilities, strict=True))
-        if best := found.pop(chosen, None):
-            also = tuple(sorted(found.values(), key=lambda other: (-other.confidence, other.task)))
-            predictions.append(Prediction(item.name, **vars(best), tasks=tasks, also=also))
-        else:
-            predictions.append(Prediction(item.name, tasks=tasks))
+        best = vars(found.pop(chosen)) if found else {}
+        also = tuple(sorted(found.values(), key=lambda other: (-other.confidence, other.task)))
+        judged = {"novelty": round(novelty, DIGITS), "near": names[chosen] if near else None}
+        predictions.append(
+            Prediction(item.name, **best, **judged, tasks=dict(zip(names, gates, strict=True)), also=also)
+        )
     return predictions
 
 
@@ -125,7 +149,7 @@ def live_streams(bank: Snapshot) -> Streams:
         alone = bank.router.probabilities(inputs := getattr(encoded, bank.gates[0].reads))
         smoothed = [windows[one].smooth(bank.router, own) for one, own in zip(streams, alone.split(1), strict=True)]
         routes = decide(alone, torch.cat(smoothed), bank.gates, inputs)
-        answers = ask_experts(bank, batch, encoded, routes.probabilities, routes.asked(None))
-        return [(one.popitem()[1], known) for one, known in zip(answers, routes.known.tolist(), strict=True)]
+        answers = ask_experts(bank, batch, encoded, routes, routes.asked(None))
+        return [(one.popitem()[1], known) for one, known in zip(answers, routes.known().tolist(), strict=True)]
 
     return step

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from expertgate.encoders.encoder import Encoder
 from expertgate.encoders.weights import download
+from expertgate.engine.migration import migrated_expert
 from expertgate.engine.vetting import PASSED_ON, blaming, check_column, check_values
 from expertgate.errors import BankError, EncoderError, short_cause
 from expertgate.experts import Expert
@@ -86,7 +87,7 @@ class Loader:
                 raise ValueError(cause)
             state = unpack(content)
             check_values(state, task.rows, own=part == task.expert)
-        return state
+        return migrated_expert(state, task) if part == task.expert else state
 
     def statistics(self, task: TaskRecord, setup: Setup | None = None) -> Statistics:
         return Statistics.from_state(self.state(task, task.statistics, setup))

@@ -47,6 +47,7 @@ def merge(bank: Snapshot, first: str, second: str, name: str) -> TaskInfo:
     record = TaskRecord.of(name, classes, sum(task.examples for task in tasks), files, expert_type=kept_type)
     borrowed = tuple(sorted({*tasks[0].borrowed, *tasks[1].borrowed}))
     record = replace(record, identities=tasks[0].identities + tasks[1].identities, borrowed=borrowed)
+    record = replace(record, groups=tasks[0].groups and tasks[1].groups and tasks[0].groups + tasks[1].groups)
 
     def change(latest: Manifest) -> Manifest:
         if not set(tasks) <= set(latest.tasks):

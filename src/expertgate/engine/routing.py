@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.functional import one_hot
 
-from expertgate.gates import Gate, Router
+from expertgate.gates import Gate, Router, Verdict
+from expertgate.results.answers import ACCEPT
 
 LIVE_WINDOW = 8
 """For games and live streams."""
@@ -18,14 +20,12 @@ class Routes:
     """(pictures, tasks)"""
     chosen: Tensor
     """(pictures,): the most probable task."""
-    known: Tensor
-    """(pictures,), bool: whether that task's gate accepts the picture. The probabilities alone cannot say "none"."""
+    verdict: Verdict
+    """That task's. The probabilities alone cannot say "none"."""
 
-    def given(self, task: int) -> Routes:
-        """The routes when the task is known for certain."""
-        certain = torch.zeros_like(self.probabilities)
-        certain[:, task] = 1
-        return Routes(certain, torch.full_like(self.chosen, task), torch.ones_like(self.known))
+    def known(self, accept: float = ACCEPT) -> Tensor:
+        """(pictures,), bool."""
+        return self.verdict.novelty <= accept
 
     def asked(self, threshold: float | None) -> Tensor:
         """(pictures, tasks), bool: the chosen expert, and every other whose gate is above `threshold`."""
@@ -58,11 +58,20 @@ def route(router: Router, gates: Sequence[Gate], inputs: Tensor, window: Window 
     return decide(probabilities, window.smooth(router, probabilities) if window else probabilities, gates, inputs)
 
 
+def given(task: int, gates: Sequence[Gate], inputs: Tensor) -> Routes:
+    """The routes when the task is known for certain."""
+    certain = one_hot(torch.full((len(inputs),), task), len(gates)).double()
+    return decide(certain, certain, gates, inputs)
+
+
 def decide(alone: Tensor, smoothed: Tensor, gates: Sequence[Gate], inputs: Tensor) -> Routes:
-    """An input that a window outvotes is still known if its own best gate accepts it."""
+    """An input that a window outvotes is judged by its own best gate too, and the kinder verdict stands."""
     best, chosen = alone.argmax(dim=1), smoothed.argmax(dim=1)
-    known = torch.zeros(len(inputs), dtype=torch.bool)
+    verdict = Verdict(torch.full((len(inputs),), 2.0).double(), chosen < 0, torch.ones(len(inputs)).double())
     for task in torch.cat([best, chosen]).unique().tolist():
-        rows = (best == task) | (chosen == task)
-        known[rows] |= gates[task].accepts(inputs[rows])
-    return Routes(smoothed, chosen, known)
+        rows = ((best == task) | (chosen == task)).nonzero()[:, 0]
+        own = gates[task].judge(inputs[rows])
+        kinder = own.novelty < verdict.novelty[rows]
+        for column, values in zip(verdict, own, strict=True):
+            column[rows[kinder]] = values[kinder].to(column.dtype)
+    return Routes(smoothed, chosen, verdict)

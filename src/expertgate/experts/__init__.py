@@ -12,6 +12,7 @@ from expertgate.gaussians.statistics import Statistics
 from expertgate.runtime.importing import Registry
 from expertgate.runtime.state import State
 from expertgate.training.lesson import Lesson
+from expertgate.training.tally import Tally
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Fit:
     """For an expert that is rewarded: the mean score of its last episodes of training."""
     lesson: Lesson | None = None
     """For an expert that explores: the lesson with the inputs that it met, on which the gate is fitted again."""
+    tally: Tally | None = None
+    """In place of `accuracy`: its validation answers by class, from `lesson.folds.tally`."""
 
 
 class Expert(Protocol):

@@ -15,7 +15,8 @@ from torch.export import Dim
 from expertgate.engine.loader import Loader
 from expertgate.engine.snapshot import Snapshot, Snapshots
 from expertgate.errors import BankError, short_cause
-from expertgate.export.graph import Graph
+from expertgate.export.graph import OUTPUTS, Graph
+from expertgate.results.answers import ACCEPT
 from expertgate.runtime.importing import require
 from expertgate.store.files import new_file
 from expertgate.store.folder import Store, afresh
@@ -53,6 +54,9 @@ def _model(bank: Snapshot) -> Any:
     passes.ClearMetadataAndDocStringPass()(model)  # Its stack traces hold the paths of this machine.
     passes.DeduplicateHashedInitializersPass()(model)  # Metrics share a task's statistics, and each got a copy.
     _check_size(sum(value.const_value.nbytes for value in model.graph.initializers.values()))
+    _, accept = model.graph.inputs  # An input that has an initial value may be left out.
+    accept.const_value = require("onnxscript", "onnx").ir.tensor(torch.tensor(ACCEPT).numpy(), name=accept.name)
+    model.graph.register_initializer(accept)
     model.metadata_props["tasks"] = json.dumps([task.name for task in bank.tasks])
     model.metadata_props["classes"] = json.dumps([task.classes for task in bank.tasks])
     return model
@@ -68,12 +72,11 @@ def _trace(bank: Snapshot) -> Any:
     graph, size = Graph(bank).eval(), bank.setup.encoder.size
     with torch.no_grad(), _quiet():
         # Whatever is made on first use must be made now, from real tensors.
-        graph.answer(torch.zeros(1, 3, size, size, dtype=torch.uint8))
+        graph.answer(torch.zeros(1, 3, size, size, dtype=torch.uint8), accept := torch.tensor(ACCEPT))
         try:
-            example, sides = torch.zeros(48, 64, 3, dtype=torch.uint8), [{0: Dim("height"), 1: Dim("width")}]
-            traced = torch.export.export(graph, (example,), dynamic_shapes=sides)
-            names = ["task", "label", "confidence", "tasks"]
-            options: Any = {"output_names": names, "opset_version": OPSET, "verbose": False}
+            example, sides = torch.zeros(48, 64, 3, dtype=torch.uint8), [{0: Dim("height"), 1: Dim("width")}, None]
+            traced = torch.export.export(graph, (example, accept), dynamic_shapes=sides)
+            options: Any = {"output_names": OUTPUTS, "opset_version": OPSET, "verbose": False}
             program = torch.onnx.export(traced, dynamic_shapes=sides, **options)
         except Exception as error:  # Plug-ins and timm's networks may raise anything.
             types = {task.expert_type or bank.setup.gate for task in bank.tasks}

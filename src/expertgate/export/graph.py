@@ -4,8 +4,11 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from expertgate.engine.snapshot import Snapshot
+
+OUTPUTS = "task", "label", "confidence", "tasks", "novelty", "probabilities"
 
 
 class Graph(nn.Module):
@@ -16,23 +19,27 @@ class Graph(nn.Module):
         self._bank = bank
         self._experts = [bank.expert(task) for task in bank.tasks if task.expert_type]
 
-    def forward(self, picture: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """From uint8 (height, width, 3) to the task, the label, the confidence and each gate's probability."""
+    def forward(self, picture: Tensor, accept: Tensor) -> tuple[Tensor, ...]:
+        """From uint8 (height, width, 3) to the `OUTPUTS`."""
         size = [1, 3, self._bank.setup.encoder.size, self._bank.setup.encoder.size]
         # With these settings, ONNX Runtime resizes bytes as Pillow does.
         pillow: Any = {"mode": "cubic", "antialias": 1, "cubic_coeff_a": -0.5, "exclude_outside": 1}
         inputs = [picture.permute(2, 0, 1)[None], None, None, torch.tensor(size)]
-        return self.answer(torch.onnx.ops.symbolic("Resize", inputs, pillow, dtype=torch.uint8, shape=size))
+        return self.answer(torch.onnx.ops.symbolic("Resize", inputs, pillow, dtype=torch.uint8, shape=size), accept)
 
-    def answer(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def answer(self, pixels: Tensor, accept: Tensor) -> tuple[Tensor, ...]:
         encoded, gates = self._bank.encode(pixels), self._bank.gates
         inputs = getattr(encoded, gates[0].reads)
         tasks = self._bank.router.probabilities(inputs)[0].float()
-        task = tasks.argmax(dim=0, keepdim=True)
-        known = torch.cat([gate.accepts(inputs) for gate in gates])[task]
-        label, confidence = torch.full_like(task, -1), tasks[task]
+        task, verdicts = tasks.argmax(dim=0, keepdim=True), [gate.judge(inputs) for gate in gates]
+        novelty = torch.cat([one.novelty for one in verdicts]).float()[task]
+        share = tasks[task] * torch.cat([one.taught for one in verdicts]).float()[task]
+        label, confidence, probabilities = torch.full_like(task, -1), share, share[:0]
         if self._experts:
-            best = [expert.predict(encoded).float().max(dim=1) for expert in self._experts]
-            values, labels = (torch.cat(column) for column in zip(*best, strict=True))
-            label, confidence = labels[task], confidence * values[task]
-        return task.where(known, -1)[0], label.where(known, -1)[0], confidence.where(known, 0)[0], tasks
+            each = [expert.predict(encoded).float() for expert in self._experts]
+            most = max(one.shape[1] for one in each)
+            own = torch.cat([pad(one, (0, most - one.shape[1])) for one in each])[task]
+            label, confidence, probabilities = own.argmax(dim=1), share * own.amax(dim=1), share * own[0]
+        known = novelty <= accept
+        answer = task.where(known, -1)[0], label.where(known, -1)[0], confidence.where(known, 0)[0]
+        return *answer, tasks, novelty[0], probabilities * known

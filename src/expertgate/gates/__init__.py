@@ -6,6 +6,7 @@ from typing import ClassVar, Protocol, Self
 from torch import Tensor
 
 from expertgate.encoders.encoder import Encoder
+from expertgate.gates.novelty import Verdict
 from expertgate.gaussians.statistics import Statistics
 from expertgate.runtime.importing import Registry
 from expertgate.runtime.state import State
@@ -44,8 +45,8 @@ class Gate(Protocol):
     def errors(self, inputs: Tensor, /) -> Tensor:
         """(pictures,), positive: how much of each picture the task cannot account for."""
 
-    def accepts(self, inputs: Tensor, /) -> Tensor:
-        """(pictures,), bool: whether each picture is like the task at all."""
+    def judge(self, inputs: Tensor, /) -> Verdict:
+        """Whether each picture is like the task at all. `gates.threshold.Threshold` makes a verdict from errors."""
 
     @classmethod
     def router(cls, gates: Sequence[Self]) -> Router: ...
@@ -63,4 +64,4 @@ GATES = Registry[type[Gate]](
 )
 gate_type, register_gate = GATES.get, GATES.register
 
-__all__ = ["GATES", "Gate", "Router", "gate_type", "register_gate"]
+__all__ = ["GATES", "Gate", "Router", "Verdict", "gate_type", "register_gate"]

@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from expertgate.encoders.encoder import Encoder
-from expertgate.gates import Gate
-from expertgate.gates.threshold import joined_validation, rejection_threshold, split_for_gate, validation_state
+from expertgate.gates import Gate, Verdict
+from expertgate.gates.threshold import Threshold, joined_validation, split_for_gate, validation_state
 from expertgate.gaussians.statistics import Statistics
 from expertgate.runtime.state import State
 from expertgate.training.lesson import Lesson
@@ -75,7 +75,7 @@ class AutoencoderGate(Gate):
 
     def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None:
         self.autoencoder = Autoencoder(state)
-        self.threshold = rejection_threshold(state)
+        self.threshold = Threshold(state)
 
     @classmethod
     def fit(cls, lesson: Lesson, previous: State | None) -> State:
@@ -91,8 +91,8 @@ class AutoencoderGate(Gate):
 
         autoencoder = Autoencoder.new(lesson.context.reference, random)
         autoencoder.fit(features, torch.cat([torch.arange(-earlier, 0), rows]), random)
-        errors = autoencoder.errors(lesson.features[validation]).log()
-        return autoencoder.state() | validation_state(errors, lesson.labels[validation], previous)
+        errors = autoencoder.errors(lesson.held.features[validation]).log()
+        return autoencoder.state() | validation_state(errors, lesson.held.labels[validation], previous)
 
     @classmethod
     def merge(cls, states: Sequence[State], numbers: Sequence[Tensor], statistics: Statistics) -> State:
@@ -104,8 +104,8 @@ class AutoencoderGate(Gate):
     def errors(self, features: Tensor) -> Tensor:
         return self.autoencoder.errors(features)
 
-    def accepts(self, features: Tensor) -> Tensor:
-        return self.errors(features).log() <= self.threshold
+    def judge(self, features: Tensor) -> Verdict:
+        return self.threshold(self.errors(features).log())
 
     @classmethod
     def router(cls, gates: Sequence[Self]) -> SoftmaxRouter:

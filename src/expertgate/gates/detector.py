@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from expertgate.encoders.encoder import Encoder
-from expertgate.gates import Gate
-from expertgate.gates.threshold import rejection_threshold, split_for_gate, validation_state
+from expertgate.gates import Gate, Verdict
+from expertgate.gates.threshold import Threshold, split_for_gate, validation_state
 from expertgate.gaussians.statistics import Statistics
 from expertgate.progressive import Lambda, Lateral
 from expertgate.runtime.devices import training_precision
@@ -122,7 +122,7 @@ class DetectorGate(Gate):
         weights = {name: weight.to(encoder.device).float() for name, weight in section(state, "detector").items()}
         self._detector.load_state_dict(weights, assign=True)
         self._device = encoder.device
-        self.threshold = rejection_threshold(state)
+        self.threshold = Threshold(state)
         self.usual = state["held_back.log_errors"].exp()
 
     @classmethod
@@ -131,15 +131,17 @@ class DetectorGate(Gate):
         with seeded(lesson.context.seed) as random:
             detector = Detector(cls.full, latent).to(lesson.encoder.device)
         fit_detector(detector, detector.parameters(), lesson, rows, random, error)
-        errors = detector_errors(detector, lesson.pixels[validation], lesson.encoder.device)
+        errors = detector_errors(detector, lesson.held.pixels[validation], lesson.encoder.device)
         weights = {f"detector.{name}": weight.half() for name, weight in detector.state_dict().items()}
-        return weights | {"latent": torch.tensor(latent)} | validation_state(errors.log(), lesson.labels[validation])
+        return (
+            weights | {"latent": torch.tensor(latent)} | validation_state(errors.log(), lesson.held.labels[validation])
+        )
 
     def errors(self, inputs: Tensor) -> Tensor:
         return detector_errors(self._detector, inputs, self._device)
 
-    def accepts(self, inputs: Tensor) -> Tensor:
-        return self.errors(inputs).log() <= self.threshold
+    def judge(self, inputs: Tensor) -> Verdict:
+        return self.threshold(self.errors(inputs).log())
 
     @classmethod
     def router(cls, gates: Sequence[Self]) -> ScoreRouter:

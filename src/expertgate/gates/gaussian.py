@@ -1,15 +1,18 @@
 """The default gate: a task's class means and covariance. It needs no gradient step."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, reduce
+from operator import add
 from typing import Self
 
 import torch
 from torch import Tensor
 
 from expertgate.encoders.encoder import Encoder
-from expertgate.gates import Gate
-from expertgate.gates.threshold import joined_validation, rejection_threshold, validation_state
+from expertgate.gates import Gate, Verdict
+from expertgate.gates.blanks import blank_features
+from expertgate.gates.strangeness import Strangeness, Validated
+from expertgate.gates.threshold import Threshold, joined_validation, validation_state
 from expertgate.gaussians.discriminant import Discriminant, Metric
 from expertgate.gaussians.statistics import Statistics
 from expertgate.gaussians.validation import METRICS, choose_temperature
@@ -30,32 +33,34 @@ class GaussianGate(Gate):
         self.statistics = statistics
         self.layer_groups = encoder.layer_groups
         self.losses = state["losses"]
-        self.threshold = rejection_threshold(state)
+        self._state = state
 
     @classmethod
     def fit(cls, lesson: Lesson, previous: State | None) -> State:
         if (validated := lesson.folds.cross_validation) is None:
             assert previous is not None
-            return previous
+            return {**previous, **_strangeness(lesson, previous)}
         losses = validated.losses[[METRICS.index(ALL_LAYERS), METRICS.index(DEEP_LAYERS)]]
         losses = losses + lesson.folds.prior_share * previous["losses"] if previous else losses
         errors = validation_state(validated.nearest[METRICS.index(NOVELTY)], validated.labels, previous)
-        return {"losses": losses, **errors, **_ceiling(lesson)}
+        return {"losses": losses, **errors, **_ceiling(lesson), **_strangeness(lesson, previous)}
 
     @classmethod
     def merge(cls, states: Sequence[State], numbers: Sequence[Tensor], statistics: Statistics) -> State:
         ceilings = [state["ceiling"] for state in states if "ceiling" in state]
         ceiling = {"ceiling": torch.stack(ceilings).amax()} if ceilings else {}
         losses = torch.stack([state["losses"] for state in states]).sum(0)
-        return {"losses": losses, **joined_validation(states, numbers), **ceiling}
+        parts = [one for one in map(Validated.from_state, states) if one]
+        measures = reduce(add, parts).state() if len(parts) == len(states) else {}
+        return {"losses": losses, **joined_validation(states, numbers), **ceiling, **measures}
 
     def errors(self, features: Tensor) -> Tensor:
         """The distance to the nearest class, to the power at which ratios of errors match the autoencoder's."""
         nearest = Discriminant(self.statistics, self.layer_groups, ALL_LAYERS).log_distances(features).amin(1)
         return (ERROR_POWER * nearest).exp()
 
-    def accepts(self, features: Tensor) -> Tensor:
-        return self._own.log_distances(features).amin(1) <= self.threshold
+    def judge(self, features: Tensor) -> Verdict:
+        return self._judge(features)
 
     @classmethod
     def router(cls, gates: Sequence[Self]) -> PooledRouter:
@@ -68,8 +73,26 @@ class GaussianGate(Gate):
         return len(self.statistics.counts) > 1 and bool(by_deep < by_all + CLEAR_LEAD)
 
     @cached_property
-    def _own(self) -> Discriminant:
-        return Discriminant(self.statistics, self.layer_groups, NOVELTY)
+    def _judge(self) -> Callable[[Tensor], Verdict]:
+        """By strangeness where the task was validated by it, and else by the distance to the nearest class."""
+        if validated := Validated.from_state(self._state):
+            return Strangeness(validated, self.statistics, self.layer_groups)
+        threshold, own = Threshold(self._state), Discriminant(self.statistics, self.layer_groups, NOVELTY)
+        return lambda features: threshold(own.log_distances(features).amin(1))
+
+
+def _strangeness(lesson: Lesson, previous: State | None) -> State:
+    """The validation examples' measures, for a task with classes."""
+    folds, groups, earlier = lesson.folds, lesson.encoder.layer_groups, Validated.from_state(previous or {})
+    if earlier and folds.prior:
+        earlier = earlier.grown(folds.prior.counts, lesson.statistics, groups)
+        later = Validated.run(folds.validations, earlier.landmarks, groups) if folds.each else None
+        return (earlier.followed_by(later) if later else earlier).state()
+    if previous or not lesson.classes:
+        return {}
+    blanks, photos = blank_features(lesson.encoder), lesson.context.reference
+    landmarks = torch.cat([photos.means if photos else torch.zeros_like(blanks[:1]), blanks]).half()
+    return Validated.run(folds.validations, landmarks, groups).state()
 
 
 def _ceiling(lesson: Lesson) -> State:

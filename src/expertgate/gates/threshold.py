@@ -2,19 +2,41 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import torch
 from torch import Tensor
 
 from expertgate.errors import DataError
+from expertgate.gates.novelty import Shares, Verdict
 from expertgate.gaussians.validation import class_weights
+from expertgate.results.answers import ACCEPT
 from expertgate.runtime.state import State
 from expertgate.training.folds import LEAST_TO_JUDGE
 from expertgate.training.lesson import Lesson
 
-ACCEPTED = 0.98
+NEAR = math.log(1.5)  # Above the threshold.
 LEAST_IN_CLASS = 5
 LEARNING = 0.15  # Errors fall about as this power of the number of examples.
+
+
+class Threshold:
+    """Novelty from log errors. Their distribution is stretched about its median, so that 98% pass the threshold."""
+
+    def __init__(self, state: State) -> None:
+        self._state, self.log_error = state, rejection_threshold(state)
+
+    def __call__(self, log_errors: Tensor) -> Verdict:
+        shares, median, stretch = self._distribution
+        novelty = shares(median + (log_errors - median) / stretch)
+        return Verdict(novelty, log_errors < self.log_error + NEAR, torch.ones_like(novelty))
+
+    @cached_property
+    def _distribution(self) -> tuple[Shares, float, float]:
+        errors, labels = _without_misfiled(self._state["held_back.log_errors"], self._state["held_back.labels"])
+        shares = Shares(errors, class_weights(labels), widest=0.1)
+        median = min(shares.quantile(0.5), self.log_error - 1e-3)
+        return shares, median, (self.log_error - median) / (shares.quantile(ACCEPT) - median)
 
 
 def split_for_gate(lesson: Lesson, previous: State | None) -> tuple[Tensor, Tensor]:
@@ -26,13 +48,13 @@ def split_for_gate(lesson: Lesson, previous: State | None) -> tuple[Tensor, Tens
     if previous is None and len(validation) < LEAST_TO_JUDGE:
         cause = f"{lesson.origin} has too few pictures to set this type of gate's threshold."
         raise DataError(cause, "Give 15 or more.")
-    common = validation[lesson.statistics.counts[lesson.labels[validation]] >= LEAST_IN_CLASS]
+    common = validation[lesson.statistics.counts[lesson.held.labels[validation]] >= LEAST_IN_CLASS]
     if len(common) >= LEAST_TO_JUDGE:
         validation = common
     elif previous is not None:
         validation = validation[:0]
-    every = torch.arange(len(lesson.labels))
-    return validation, every[~torch.isin(every, validation)]
+    every = lesson.folds.order
+    return validation, every if lesson.validation else every[~torch.isin(every, validation)]
 
 
 def validation_state(log_errors: Tensor, labels: Tensor, previous: State | None = None) -> dict[str, Tensor]:
@@ -63,7 +85,7 @@ def rejection_threshold(state: State) -> float:
     """The log error under which 98% of the task's own pictures are expected to stay, every class counting the same."""
     errors, labels = _without_misfiled(state["held_back.log_errors"], state["held_back.labels"])
     ordered, order = errors.sort()
-    observed = ordered[class_weights(labels)[order].cumsum(0) >= ACCEPTED][0]
+    observed = ordered[class_weights(labels)[order].cumsum(0) >= ACCEPT][0]
     # From a few varied examples, the curve reaches past the error of any picture at all.
     predicted = min(_predicted_threshold(errors, labels), float(state.get("ceiling", math.inf)))
     # Copies of one picture have no spread at all, and must still be accepted after rounding.
@@ -98,4 +120,4 @@ def _predicted_threshold(errors: Tensor, labels: Tensor) -> float:
     widths = student * (spread**2 * (1 + 1 / counts) + excess**2).sqrt() + 1e-6
     thresholds = torch.linspace(float(means.min()), float((means + 3 * widths).max()), 1000)
     accepted = torch.special.ndtr((thresholds[:, None] - means) / widths).mean(dim=1)
-    return float(thresholds[int((accepted < ACCEPTED).sum().clamp(max=len(thresholds) - 1))])
+    return float(thresholds[int((accepted < ACCEPT).sum().clamp(max=len(thresholds) - 1))])

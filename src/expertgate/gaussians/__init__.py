@@ -2,4 +2,4 @@
 
 from expertgate.gaussians.discriminant import Discriminant, Metric
 from expertgate.gaussians.statistics import RANK, Statistics
-from expertgate.gaussians.validation import METRICS, CrossValidation, choose_temperature, class_weights
+from expertgate.gaussians.validation import METRICS, CrossValidation, Validation, choose_temperature, class_weights

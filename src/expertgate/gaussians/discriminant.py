@@ -1,5 +1,6 @@
 """Mahalanobis distances to class means."""
 
+from math import inf
 from typing import NamedTuple
 
 import torch
@@ -8,6 +9,8 @@ from torch.linalg import cholesky, solve_triangular
 
 from expertgate.gaussians.statistics import Statistics
 
+REACH = 0.3  # Of the distance to the nearest larger class.
+FEW, LARGER = 10, 2  # A small class has up to so many examples, and a larger one so many times as many.
 _TINY = 1e-8
 
 
@@ -29,8 +32,6 @@ class Discriminant:
 
     def __init__(self, statistics: Statistics, groups: tuple[slice, ...], metric: Metric) -> None:
         self._columns = groups[metric.group]
-        # A mean of n examples is itself off by 1 / n of the spread. Left in, that would count against small classes.
-        self._allowances = (1 + 1 / statistics.counts.clamp(min=1).double()) * (statistics.counts > 0)
         # The factor is shared with the statistics, and stays in their precision: hundreds of tasks must fit in memory.
         factor, remainder = statistics.factor[:, self._columns], statistics.remainder[self._columns]
         # With fewer rows than columns, (I + F'F / ridge)^-1 = I - F'(ridge I + FF')^-1 F is the smaller problem.
@@ -48,16 +49,33 @@ class Discriminant:
         self._lengths = self._mapped_means.square().sum(1)
         if self._factor is not None:
             self._lengths = self._means.double().square().sum(1) - self._lengths
+        self._counts = counts = statistics.counts
+        self._most_allowed = torch.full(counts.shape, inf, dtype=torch.double)
+        small = (counts > 0) & (counts <= FEW) & (LARGER * counts <= counts.max())
+        for some in small.nonzero()[:, 0].split(256) if small.any() else ():
+            larger = counts >= LARGER * counts[some, None]
+            self._most_allowed[some] = REACH * self.distances(statistics.means[some]).where(larger, inf).amin(1)
 
-    def log_distances(self, features: Tensor) -> Tensor:
-        """log d, (pictures, classes). It is infinite for a class that has no examples."""
+    def distances(self, features: Tensor) -> Tensor:
+        """d, (pictures, classes)."""
         x = features[:, self._columns].double()
         mapped = self._map(x)
         distances = mapped.square().sum(1, keepdim=True) - 2 * mapped @ self._mapped_means.T
         if self._factor is not None:
             distances = x.square().sum(1, keepdim=True) - 2 * x @ self._means.double().T - distances
-        distances = distances + self._lengths
-        return (distances.clamp(min=_TINY) / self._allowances).log()
+        return (distances + self._lengths).clamp(min=_TINY)
+
+    def allowed(self, d: Tensor) -> Tensor:
+        """d - d / (n + 1), since a mean of n examples is itself off by 1 / n of the spread. It is infinite if n is 0.
+
+        The allowance is capped. A small class whose mean lies among a larger one's pictures, as a mislabelled picture
+        does, would otherwise be nearer to them than their own mean is.
+        """
+        return (d - (d / (self._counts + 1)).minimum(self._most_allowed)).where(self._counts > 0, inf)
+
+    def log_distances(self, features: Tensor) -> Tensor:
+        """(pictures, classes), with the allowance."""
+        return self.allowed(self.distances(features)).log()
 
     def _map(self, x: Tensor) -> Tensor:
         mapped: Tensor = (x if self._factor is None else x @ self._factor.double().T) @ self._whiten.T

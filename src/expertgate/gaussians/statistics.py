@@ -8,11 +8,11 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from expertgate.gaussians.fingerprints import WIDTH, fingerprint
+from expertgate.gaussians.fingerprints import SHORT, fingerprint
 
 RANK = 256
 MOST_FINGERPRINTS = 1000
-_NO_FINGERPRINTS = torch.empty(0, WIDTH, dtype=torch.half)
+_NO_FINGERPRINTS = torch.empty(0, SHORT, dtype=torch.half)
 
 
 @dataclass(frozen=True)
@@ -70,9 +70,10 @@ class Statistics:
         """(features,): the variance within a class."""
         return (self.factor.float().square().sum(0) + self.remainder) / self._freedom()
 
-    def fingerprint_variance(self) -> float:
-        """The variance within a class, summed over the numbers of a fingerprint."""
-        return float((fingerprint(self.factor).square().sum() + self.remainder.sum()) / self._freedom())
+    def of_fingerprints(self, width: int) -> Statistics:
+        """The statistics that the examples' fingerprints would have."""
+        moments = (fingerprint(one, width) for one in (self.means, self.factor, self.remainder))
+        return Statistics(self.counts, *moments)
 
     def sample(self, count: int, random: torch.Generator) -> Tensor:
         """Features drawn from the Gaussians, each class as often as it was seen."""

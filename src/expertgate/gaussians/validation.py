@@ -1,12 +1,12 @@
 """Cross-validation of every metric. Losses are sums, so those of later examples can simply be added."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Self
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from expertgate.gaussians.discriminant import Discriminant, Metric
 from expertgate.gaussians.statistics import Statistics
@@ -17,6 +17,7 @@ INVERSE_TEMPERATURES = 2 ** torch.arange(1, 9.01, 0.25)
 
 # Where validation examples say little (there are few, or none is ever wrong), stay near the usual temperature.
 _PRIOR = (torch.log(INVERSE_TEMPERATURES / 32) / 0.5).square() / 2
+_RIVALS = 256
 
 
 def choose_temperature(losses: Tensor) -> tuple[Tensor, Tensor]:
@@ -25,36 +26,60 @@ def choose_temperature(losses: Tensor) -> tuple[Tensor, Tensor]:
     return lowest, INVERSE_TEMPERATURES[where]
 
 
+type Validation = tuple[Statistics, Tensor, Tensor]
+"""A fold: the statistics of the other examples, and the features and labels to validate on."""
+
+
 @dataclass(frozen=True)
 class CrossValidation:
-    """How validation examples fared. Every class counts the same, however many examples it has."""
+    """How validation examples fared, under each metric."""
 
     losses: Tensor
-    """(metrics, temperatures): the summed log loss."""
-    hits: Tensor
-    """(metrics,): the number of right answers, out of `len(labels)`."""
+    """(metrics, temperatures): the summed log loss. Every class counts the same, however many examples it has."""
+    right: Tensor
+    """(metrics, examples), bool."""
     nearest: Tensor
     """(metrics, examples): the log distance to the nearest class."""
     labels: Tensor
     """(examples,)"""
+    lost: Tensor
+    """(metrics, classes): the share of each earlier class's pictures that the new classes are expected to take."""
 
     @classmethod
-    def run(cls, folds: Iterable[tuple[Statistics, Tensor, Tensor]], groups: tuple[slice, ...]) -> Self:
-        """Each fold is the statistics of the other examples, and the features and labels to validate on."""
-        losses, hits, nearest, every_label = [], [], [], []
-        for statistics, features, labels in folds:
-            tried = (Discriminant(statistics, groups, metric).log_distances(features).float() for metric in METRICS)
-            distances = torch.stack(list(tried), dim=2)
-            wanted = labels[:, None].expand(-1, len(METRICS))
-            each = [cross_entropy(-beta * distances, wanted, reduction="none") for beta in INVERSE_TEMPERATURES]
-            losses.append(torch.stack(each, dim=2))
-            hits.append(distances.argmin(1) == wanted)
-            nearest.append(distances.amin(1))
-            every_label.append(labels)
-        labels = torch.cat(every_label)
-        weights = class_weights(labels) * len(labels)
-        summed = torch.einsum("n,nls->ls", weights, torch.cat(losses))
-        return cls(summed, weights @ torch.cat(hits).float(), torch.cat(nearest).T, labels)
+    def run(cls, folds: Sequence[Validation], groups: tuple[slice, ...], earlier: Tensor) -> Self:
+        """`earlier` is (classes,), and true for those that the task had before."""
+        labels = torch.cat([labels for _, _, labels in folds])
+        shares = 1 / torch.bincount(labels, minlength=len(earlier))
+        losses, right, nearest, lost = [], [], [], torch.zeros(len(METRICS), len(earlier))
+        for metric, taken in zip(METRICS, lost, strict=True):
+            for statistics, features, wanted in folds:
+                d = Discriminant(statistics, groups, metric).log_distances(features).float()
+                losses.append(_log_losses(d, wanted))
+                right.append(d.argmin(1) == wanted)
+                nearest.append(d.amin(1))
+                if earlier.any():
+                    taken += (shares * ~earlier).nan_to_num()[wanted] @ _sole_rivals(d, wanted, earlier)
+        shape = len(METRICS), len(labels)
+        summed = class_weights(labels) * len(labels) @ torch.cat(losses).view(*shape, -1)
+        return cls(summed, torch.cat(right).view(shape), torch.cat(nearest).view(shape), labels, lost * earlier)
+
+
+def _log_losses(d: Tensor, labels: Tensor) -> Tensor:
+    """(examples, temperatures), from log distances. Classes beyond the nearest few hundred add next to nothing."""
+    own = d.gather(1, labels[:, None])
+    others = d.scatter(1, labels[:, None], inf).topk(min(_RIVALS, d.shape[1]), largest=False).values
+    excess = torch.cat([own, others], dim=1) - own
+    return torch.stack([(-beta * excess).logsumexp(1) for beta in INVERSE_TEMPERATURES], dim=1)
+
+
+def _sole_rivals(d: Tensor, labels: Tensor, earlier: Tensor) -> Tensor:
+    """(examples, classes): the chance that a class alone, of the earlier ones, is nearer than the example's own.
+
+    Confusion runs both ways, so that class will lose as many pictures, which were right before, to the example's.
+    """
+    nearer = d < d.gather(1, labels[:, None])
+    rivals = nearer.sum(1, keepdim=True).clamp(min=1)
+    return nearer * ((~earlier).sum() / max(len(earlier) - 1, 1)) ** (rivals - 1) / rivals
 
 
 def class_weights(labels: Tensor) -> Tensor:

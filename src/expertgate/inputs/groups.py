@@ -24,7 +24,7 @@ def named_groups(examples: Examples, groups: Iterable[object]) -> Examples:
     return examples.mapped(lambda at, item: replace(item, group=names[at]))
 
 
-def groups_by_pattern(examples: Examples, pattern: str | re.Pattern[str]) -> Examples:
+def groups_by_pattern(examples: Examples, pattern: str | re.Pattern[str], required: bool = True) -> Examples:
     """The group is what the pattern's parentheses match, or all that it matches if it has none.
 
     It is searched for in the path within the data's folder, then in the file's name, and then in the whole path.
@@ -42,7 +42,7 @@ def groups_by_pattern(examples: Examples, pattern: str | re.Pattern[str]) -> Exa
         return item
 
     found = examples.mapped(grouped)
-    if not any(item.group for item in found):
+    if required and not any(item.group for item in found):
         first = next(iter(examples)).name
         raise DataError(t"{Option('group')} matches no picture's path, such as {first}.", _EXAMPLE)
     return found

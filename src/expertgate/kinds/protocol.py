@@ -14,7 +14,7 @@ from expertgate.gates import Gate
 from expertgate.inputs import Item
 from expertgate.inputs.batches import Batch
 from expertgate.kinds.reader import Reader
-from expertgate.results.answers import Answer, Played
+from expertgate.results.answers import ACCEPT, Answer, Played
 from expertgate.runtime import Progress
 from expertgate.store.manifest import TaskRecord
 
@@ -27,11 +27,15 @@ class Outcome:
     item: Item
     answer: Answer
     oracle: Answer
-    known: bool
+    novelty: float
     gate_input: Tensor
     given: Tensor | None
     wanted: Tensor | None
     """Where the input was decoded whole: that, and its target."""
+
+    @property
+    def known(self) -> bool:
+        return self.novelty <= ACCEPT
 
     @property
     def is_right(self) -> bool:
@@ -103,6 +107,10 @@ class Kind:
     def answer(self, expert: Expert, task: TaskRecord, batch: Encoded, wholes: Sequence[Tensor]) -> list[Answer]:
         """The expert's answers, as if the task were certain. `wholes` are the inputs, if the reader keeps them."""
         raise NotImplementedError(f"the kind {self.name!r} has experts, and does not say how they answer")
+
+    def ranked(self, expert: Expert, task: TaskRecord, batch: Encoded, count: int) -> list[Answer]:
+        """The same from a kind with labels, each with its `count` most probable as `top`."""
+        raise OptionError(f"a {self.name} bank does not rank its labels.", t"Leave out {Option('top')}.")
 
     def fit_gate(self, gate: type[Gate], lesson: Lesson, previous: State | None) -> State:
         return gate.fit(lesson, previous)

@@ -24,6 +24,8 @@ class Reader:
     labelled: ClassVar[bool] = False
     close_up: ClassVar[bool] = False
     """Whether the encoder also sees each picture unscaled."""
+    validates: ClassVar[bool] = True
+    """Whether its experts can be validated on a set of the user's own, which `lesson.held` then is."""
     frames: ClassVar[int] = 1
     """How many pictures make one input."""
     whole: Decode | None = None

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from expertgate.bank import Bank, Data
+from expertgate.bank import Bank, Data, Inputs
 from expertgate.errors import DataError
 from expertgate.kinds import load_kind
 from expertgate.report.page import OPENING, page
@@ -17,13 +17,15 @@ from expertgate.store.files import try_folder
 __all__ = ["write_report"]
 
 
-def write_report(bank: Bank, data: Mapping[str, Data], file: str | os.PathLike[str]) -> Evaluation:
+def write_report(
+    bank: Bank, data: Mapping[str, Data], file: str | os.PathLike[str], *, strangers: Inputs | None = None
+) -> Evaluation:
     """Evaluate `bank` on `data`, as `Bank.evaluate` does, and write the report to `file`.
 
     An earlier report is replaced. Any other file is refused with a `DataError`, before the work starts.
     """
     check_destination(file)
-    evaluation = bank.evaluate(data, details=True)
+    evaluation = bank.evaluate(data, details=True, strangers=strangers)
     save(page(bank.path.name, load_kind(str(bank.kind)), evaluation), file)
     return evaluation
 

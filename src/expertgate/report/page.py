@@ -6,6 +6,7 @@ from importlib.resources import files
 
 from expertgate.kinds import Kind
 from expertgate.report.charts import MOST_NUMBERED, bar, calibration_plot, heat_map, legend, scrolling
+from expertgate.results.answers import ACCEPT
 from expertgate.results.markup import Html, full_name, join, picture, table, tag
 from expertgate.results.scores import Confusion, Details, Evaluation, Mistake, confusions_table, scores_table
 
@@ -27,6 +28,7 @@ def page(name: str, kind: Kind, evaluation: Evaluation) -> str:
         "Classes": _classes(evaluation, details),
         "Relatedness": _relatedness(details),
         "Calibration": _calibration(evaluation, details),
+        "Strangers": _strangers(evaluation),
         "Mistakes": _mistakes(kind, evaluation, details),
         "Skipped": _skipped(evaluation),
     }
@@ -53,7 +55,10 @@ def page(name: str, kind: Kind, evaluation: Evaluation) -> str:
 def _tasks(evaluation: Evaluation) -> Iterator[Html]:
     quality = ""
     if evaluation.accuracy is not None:
-        quality = "Accuracy needs the right task and label; the oracle is told the task. "
+        quality = (
+            "Both accuracies need the right task and label: one counts every picture the same, and the balanced one "
+            "every class. The oracle is told the task, and counts pictures. "
+        )
     elif evaluation.psnr is not None:
         quality = (
             "PSNR (higher is better) and L1 (out of 255, lower is better) compare the output with its target. "
@@ -61,7 +66,8 @@ def _tasks(evaluation: Evaluation) -> Iterator[Html]:
         )
     yield _note(
         f"Routing is the share sent to the right task. {quality}"
-        "Unknown is the share that would be rejected; the other measures force an answer."
+        "Unknown is the share that would be rejected; the other measures force an answer. In brackets are 95% "
+        f"intervals, from {evaluation.groups:,} independent groups of pictures: shots of one object count as one."
     )
     yield scrolling(scores_table(evaluation), "Scores by task")
 
@@ -131,6 +137,15 @@ def _calibration(evaluation: Evaluation, details: Details) -> Iterator[Html]:
     rows = [(f"{one.confidence:.1%}", f"{one.accuracy:.1%}", f"{one.pictures:,}") for one in details.calibration]
     numbers = table(["confidence", "right", "pictures"], rows, text_columns=0)
     yield tag("div", calibration_plot(details.calibration), numbers, class_="beside")
+
+
+def _strangers(evaluation: Evaluation) -> Iterator[Html]:
+    if strangers := evaluation.strangers:
+        yield _note(
+            f"{strangers.summary()}. That is the probability that a stranger is more novel than one of the tasks' own "
+            f"pictures. Each row is a setting of accept, whose default is {ACCEPT}."
+        )
+        yield table(*strangers.table())
 
 
 def _mistakes(kind: Kind, evaluation: Evaluation, details: Details) -> Iterator[Html]:

@@ -1,5 +1,5 @@
 """What the library gives back, and how a notebook shows it. Shares and probabilities run from 0 to 1."""
 
-from expertgate.results.answers import Answer, Output, Played, Prediction, Skipped
-from expertgate.results.scores import Bin, Confusion, Details, Evaluation, Mistake, Scores, psnr
+from expertgate.results.answers import Answer, Drift, Likely, Output, Played, Prediction, Skipped
+from expertgate.results.scores import Bin, Confusion, Details, Evaluation, Mistake, Scores, Setting, Strangers, psnr
 from expertgate.results.tasks import Checked, Damage, Forgotten, Learned, Overlap, TaskInfo

@@ -4,13 +4,24 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from expertgate.errors import name_some
+from expertgate.errors import Option, Spelling, Text, in_python, name_some
 from expertgate.results.markup import card, facts, join, percent, picture, ranked, tag
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 type Output = Image | tuple[Image, ...]
+
+ACCEPT = 0.98
+"""The share of a task's own pictures that is let through, unless another is asked for."""
+
+
+@dataclass(frozen=True)
+class Likely:
+    """A label, and the probability that it and its task are right."""
+
+    label: str
+    probability: float
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,7 @@ class Answer:
     output: Output | None = None
     action: int | None = None
     extra: Mapping[str, object] = field(default_factory=dict)
+    top: tuple[Likely, ...] = ()
 
     def _repr_html_(self) -> str:
         return card("Answer", facts(_facts(self)))
@@ -49,16 +61,23 @@ class Prediction:
     """In a play bank, the action for this frame, seen alone."""
     extra: Mapping[str, object] = field(default_factory=dict)
     """Whatever else a plug-in's kind of bank answers with."""
+    top: tuple[Likely, ...] = ()
+    """If they were asked for: the task's most probable labels, starting with `label`."""
+    novelty: float | None = None
+    """The share of the task's own unseen pictures that look more familiar than this one. None only with `error`."""
+    near: str | None = None
+    """The task that the picture is much like, if it is more novel than 98% of that task's own."""
 
-    def as_json(self, own: str | None, save: Callable[[Output], object], also: bool) -> dict[str, object]:
+    def as_json(self, own: str | None, save: Callable[[Output], object], also: bool, top: bool) -> dict[str, object]:
         """As the command line and the server give it, with the kind's `own` field. `save` stands in for an output."""
         own = own or "label"
 
         def fields(answer: Prediction | Answer) -> dict[str, object]:
             value = save(answer.output) if answer.output else getattr(answer, own, None)
-            return {"task": answer.task, own: value, "confidence": answer.confidence, **answer.extra}
+            likely = {"top": [vars(one) for one in answer.top]} if top else {}
+            return {"task": answer.task, own: value, "confidence": answer.confidence, **answer.extra, **likely}
 
-        found = {"input": self.input, **fields(self), "tasks": dict(self.tasks)}
+        found = {"input": self.input, **fields(self), "novelty": self.novelty, "tasks": dict(self.tasks)}
         found |= {"error": self.error} if self.error else {}
         return found | ({"also": [fields(other) for other in self.also]} if also else {})
 
@@ -67,14 +86,16 @@ class Prediction:
             return card(self.input, facts({"error": self.error}))
         own = _facts(self) if self.task is not None else {"task": tag("i", "unknown")}
         others = (facts({"also asked": other.task, **_facts(other), "task": None}) for other in self.also)
-        return card(self.input, facts({**own, "gates": ranked(self.tasks, "{:.1%}")}), *others)
+        gates = {"novelty": percent(self.novelty), "gates": ranked(self.tasks, "{:.1%}")}
+        return card(self.input, facts(own | gates), *others)
 
 
 def _facts(answer: Prediction | Answer) -> dict[str, object]:
     frames = answer.output if isinstance(answer.output, tuple) else [answer.output] if answer.output else []
     shown = join(part for at, frame in enumerate(frames, 1) for part in (picture(frame, f"output {at}"), " "))
     own = {"label": answer.label, "action": answer.action, "output": shown, **answer.extra}
-    return {"task": answer.task, **own, "confidence": percent(answer.confidence)}
+    others = ranked({one.label: one.probability for one in answer.top[1:]}, "{:.1%}")
+    return {"task": answer.task, **own, "confidence": percent(answer.confidence), "next": others}
 
 
 @dataclass(frozen=True)
@@ -86,6 +107,24 @@ class Skipped:
 
     def __str__(self) -> str:
         return f"{self.input}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class Drift:
+    """Of the latest `inputs` that were like `task`, so many fell just `outside` it that they cannot be its own."""
+
+    task: str
+    inputs: int
+    outside: int
+
+    def worded(self, spell: Spelling = in_python) -> str:
+        return Text(
+            t"{self.outside:,} of {self.inputs:,} inputs like {self.task!r} fell just outside it, where about "
+            t"{1 - ACCEPT:.0%} of its own do. This is drift: they come from a new source, such as another camera, or "
+            t"are of classes that it was never taught. Teach it a few of them with {Option('add', True)}."
+        ).worded(spell)
+
+    __str__ = worded
 
 
 @dataclass(frozen=True)

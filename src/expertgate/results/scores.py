@@ -2,18 +2,26 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import TYPE_CHECKING
 
 from expertgate.errors import name_some
 from expertgate.results.answers import Skipped
+from expertgate.results.intervals import Interval, with_interval
 from expertgate.results.markup import Html, card, facts, full_name, table, tag
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+SHARES = {
+    "routing": "routing",
+    "accuracy": "picture accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "oracle": "oracle",
+    "unknown": "unknown",
+}
+"""The fields of `Scores` that have an interval, and their headings."""
 _HEADINGS = (
-    ("{:.1%}", {"routing": "routing", "accuracy": "accuracy", "oracle": "oracle"}),
     ("{:.1f} dB", {"input_psnr": "input PSNR", "psnr": "PSNR", "oracle_psnr": "oracle PSNR"}),
     ("{:.2f}", {"input_l1": "input L1", "l1": "L1", "oracle_l1": "oracle L1"}),
 )
@@ -28,9 +36,12 @@ def psnr(squared_error: float) -> float:
 class Scores:
     """How well pictures were answered. Only `unknown` counts those that were rejected: the rest force an answer.
 
-    `accuracy` needs the right task and label; `oracle` is the accuracy with the task given. Only a classify bank has
-    them. A restore or forecast bank has the PSNR and the mean absolute error (`l1`, out of 255) of its outputs, of
-    those with the task given, and of the inputs, each pooled. A forecast's input is its last frame, repeated.
+    `accuracy` needs the right task and label, and counts every picture the same. `balanced_accuracy` counts every
+    class the same, and `oracle` is `accuracy` with the task given. Only a classify bank has them. A restore or
+    forecast bank has the PSNR and the mean absolute error (`l1`, out of 255) of its outputs, of those with the task
+    given, and of the inputs, each pooled. A forecast's input is its last frame, repeated.
+
+    The intervals count the `groups` of pictures, such as several shots of one object, and not the pictures.
     """
 
     pictures: int
@@ -38,6 +49,13 @@ class Scores:
     accuracy: float | None = None
     oracle: float | None = None
     unknown: float
+    balanced_accuracy: float | None = None
+    groups: int | None = None
+    routing_interval: Interval | None = None
+    accuracy_interval: Interval | None = None
+    balanced_accuracy_interval: Interval | None = None
+    oracle_interval: Interval | None = None
+    unknown_interval: Interval | None = None
     psnr: float | None = None
     oracle_psnr: float | None = None
     input_psnr: float | None = None
@@ -50,10 +68,14 @@ class Scores:
     def formatted(self) -> dict[str, str]:
         """The measures that it has, as text, by their headings."""
         found = {"pictures": f"{self.pictures:,}"}
+        for name, heading in SHARES.items():
+            if shown := with_interval(getattr(self, name), getattr(self, f"{name}_interval")):
+                found[heading] = shown
+        last = {"unknown": found.pop("unknown")}
         for form, headings in _HEADINGS:
             values = {heading: getattr(self, name) for name, heading in headings.items()}
             found |= {heading: form.format(value) for heading, value in values.items() if value is not None}
-        return found | {name: f"{value:.3g}" for name, value in self.extra.items()} | {"unknown": f"{self.unknown:.1%}"}
+        return found | {name: f"{value:.3g}" for name, value in self.extra.items()} | last
 
     def _repr_html_(self) -> str:
         return card("Scores", facts(self.formatted()))
@@ -110,6 +132,39 @@ class Details:
     """The most confident wrong answers, or the outputs furthest from their targets, starting with the worst."""
 
 
+@dataclass(frozen=True)
+class Setting:
+    """With this `accept`: the share of strangers that are `caught`, and of the tasks' own pictures `turned_away`."""
+
+    accept: float
+    caught: float
+    caught_interval: Interval
+    turned_away: float
+    turned_away_interval: Interval
+
+
+@dataclass(frozen=True)
+class Strangers:
+    """How well novelty tells `pictures` that fit no task from the tasks' own.
+
+    `auroc` is the probability that a stranger is more novel than one of those.
+    """
+
+    pictures: int
+    auroc: float
+    auroc_interval: Interval
+    settings: tuple[Setting, ...]
+
+    def summary(self) -> str:
+        return f"{self.pictures:,} strangers: AUROC {with_interval(self.auroc, self.auroc_interval)}"
+
+    def table(self) -> tuple[list[str], list[list[object]]]:
+        """Its header and its rows."""
+        rows = (astuple(one) for one in self.settings)
+        cells = [[f"{row[0]:g}", with_interval(*row[1:3]), with_interval(*row[3:])] for row in rows]
+        return ["accept", "strangers caught", "own turned away"], [list[object](row) for row in cells]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Scores):
     """Scores averaged over `tasks`. `routed[true][chosen]` counts pictures; `confusions` starts with the commonest."""
@@ -123,6 +178,8 @@ class Evaluation(Scores):
     skipped: tuple[Skipped, ...] = field(repr=False)
     details: Details | None = field(default=None, repr=False)
     """Only if they were asked for."""
+    strangers: Strangers | None = None
+    """Only if some were given."""
 
     def misrouted(self) -> list[Confusion]:
         """The confusions between tasks, whatever the labels, starting with the commonest."""
@@ -132,7 +189,8 @@ class Evaluation(Scores):
     def _repr_html_(self) -> str:
         found = {"calibration error": f"{self.calibration_error:.3f}", "skipped": name_some(map(str, self.skipped), 3)}
         confusions = confusions_table(self.confusions[:10]) if self.confusions else None
-        return card("Evaluation", scores_table(self), facts(found), confusions)
+        strangers = (tag("p", self.strangers.summary()), table(*self.strangers.table())) if self.strangers else ()
+        return card("Evaluation", scores_table(self), facts(found), *strangers, confusions)
 
 
 def scores_table(evaluation: Evaluation) -> Html:

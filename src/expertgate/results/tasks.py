@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from expertgate.errors import name_some
 from expertgate.results.answers import Skipped
-from expertgate.results.markup import card, facts, percent, ranked, table, tag
+from expertgate.results.intervals import Interval, with_interval
+from expertgate.results.markup import card, facts, ranked, table, tag
 
 
 @dataclass(frozen=True)
 class TaskInfo:
-    """A task in a bank. `accuracy` was measured on validation examples; `source` is what its expert started from."""
+    """A task in a bank. `source` is what its expert started from. The accuracies are those foretold for new objects."""
 
     name: str
     kind: str
@@ -21,12 +22,21 @@ class TaskInfo:
     transfer: str | None
     expert: str | None
     accuracy: float | None
+    """The balanced accuracy: every class counts the same."""
     gain: float | None
     """In a restore or forecast bank: decibels of PSNR gained over the (last) input, on validation examples."""
     score: float | None
     """In a play bank: the mean score of the last episodes of training."""
     parents: tuple[str, ...]
     """The columns that its own reads from."""
+    accuracy_interval: Interval | None = None
+    picture_accuracy: float | None = None
+    """Every picture counts the same, with classes as common as they were among the examples."""
+    picture_accuracy_interval: Interval | None = None
+    groups: int | None = None
+    """How many independent groups the examples fall into. Several shots of one object are one group."""
+    untried: tuple[str, ...] = ()
+    """The classes that could not be validated, since each is a single group. They do not count as right."""
 
     def _repr_html_(self) -> str:
         return card(self.name, facts(_facts(self)))
@@ -39,10 +49,13 @@ def _facts(task: TaskInfo) -> dict[str, str | None]:
         "expert": task.expert,
         "started from": task.source and task.source + (f" ({task.transfer})" if task.transfer else ""),
         "reads from": name_some(task.parents),
-        "validation accuracy": percent(task.accuracy),
+        "balanced accuracy": with_interval(task.accuracy, task.accuracy_interval),
+        "picture accuracy": with_interval(task.picture_accuracy, task.picture_accuracy_interval),
+        "untried classes": name_some(task.untried, 5),
         "validation gain": None if task.gain is None else f"{task.gain:+.1f} dB",
         "score": None if task.score is None else f"{task.score:.1f}",
         "examples": f"{task.examples:,}",
+        "groups": (task.groups and f"{task.groups:,}") or None,
         "size": f"{task.bytes / 1e6:.1f} MB",
     }
 
@@ -93,13 +106,17 @@ class Learned:
     skipped: tuple[Skipped, ...]
     new_classes: tuple[str, ...] = ()
     """Those that the task did not have before."""
+    routing_interval: Interval | None = None
+    validation: str | None = None
+    """The user's own validation set, if one was used in place of folds."""
 
     def _repr_html_(self) -> str:
         overlaps = (f"{o.task} (takes {o.takes:.0%} of its pictures, gives {o.gives:.0%})" for o in self.overlaps)
         found = {
             "data": self.origin,
+            "validated on": self.validation,
             **_facts(self.task),
-            "routed here": percent(self.routing),
+            "routed here": with_interval(self.routing, self.routing_interval),
             "related to": ranked(self.relatedness, "{:.2f}"),
             "overlaps": name_some(overlaps),
             "consider merging with": self.merge_with,

@@ -12,6 +12,7 @@ from expertgate.bank import Bank
 from expertgate.engine.answering import Question
 from expertgate.inputs.items import Upload
 from expertgate.kinds import load_kind
+from expertgate.results.answers import ACCEPT
 from expertgate.server import limits
 from expertgate.server.bodies import Write, boundary, read_chunks, read_parts
 from expertgate.server.limits import Room
@@ -48,9 +49,11 @@ def predicting(bank: Bank, worker: Worker, room: Room) -> APIRouter:
         task: Annotated[str | None, Query(description="Skip the gates, and ask this task's expert.")] = None,
         always: Annotated[bool, Query(description="Answer even when no task fits.")] = False,
         threshold: Annotated[float | None, Query(ge=0, le=1, description="Also ask the experts above this.")] = None,
+        accept: Annotated[float, Query(description="The share of a task's own pictures to let through.")] = ACCEPT,
+        top: Annotated[int | None, Query(description="Give this many of the most probable labels.")] = None,
     ) -> Response:
         """Answer pictures with no task label, as `expertgate predict --json` does."""
-        question = Question(task, always, threshold)
+        question = Question(task, always, threshold, accept=accept, top=top)
         with room.enter() as take:
             chunks = _held(read_chunks(request, limits.BODY), take)
             if not (between := boundary(request)):

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from expertgate.experts import Expert
 from expertgate.kinds import Kind
+from expertgate.results.answers import Drift, Likely
 from expertgate.results.tasks import Learned
 
 
@@ -19,10 +20,12 @@ class Answer(BaseModel):
     output: str | list[str] | None = Field(default=None, description="A PNG as a data URL; for a forecast, three.")
     action: int | None = Field(default=None, description="In a play bank.")
     confidence: float = Field(description="The probability that the task and the label are right.")
+    top: list[Likely] = Field(default=[], description="If they were asked for: the most probable labels.")
 
 
 class Prediction(Answer):
     input: str = Field(description="The uploaded name, or 'body'.")
+    novelty: float | None = Field(description="The share of the task's own unseen pictures that look more familiar.")
     tasks: dict[str, float] = Field(description="Each gate's probability.")
     also: list[Answer] = Field(default=[], description="With a threshold: the other experts' answers.")
     error: str | None = Field(default=None, description="Only for an input that could not be read: why.")
@@ -32,6 +35,7 @@ class About(BaseModel):
     name: str = Field(description="The name of the bank's folder.")
     kind: str | None = Field(description="Null until the first task is learned.")
     learning: bool = Field(description="Whether the server was started with --allow-learning.")
+    drift: list[Drift] = Field(description="The tasks just outside which many of the latest inputs fell.")
 
 
 class KindInfo(BaseModel):

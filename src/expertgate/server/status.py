@@ -26,8 +26,8 @@ def status(bank: Bank, measured: Metrics, learning: bool) -> APIRouter:
 
     @router.get("/bank", response_description="The bank.")
     async def about() -> About:
-        """The bank's name and kind, and whether it may be changed."""
-        return About(name=printable(bank.path.name), kind=bank.kind, learning=learning)
+        """The bank's name and kind, whether it may be changed, and whether its inputs have drifted."""
+        return About(name=printable(bank.path.name), kind=bank.kind, learning=learning, drift=bank.drift())
 
     @router.get("/kinds", response_description="The bank's own kind or, while it has no tasks, every kind.")
     def kinds() -> list[KindInfo]:

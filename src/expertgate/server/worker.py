@@ -96,7 +96,9 @@ class Worker:
         # An iterator, since a bank of clips would take a list of pictures from several clients for one clip.
         predictions = self._bank.stream((upload.input for upload in uploads), **vars(question))
         for upload, prediction in zip(uploads, predictions, strict=True):
-            found = upload.named(prediction).as_json(field, _data_url, also=question.threshold is not None)
+            found = upload.named(prediction).as_json(
+                field, _data_url, question.threshold is not None, bool(question.top)
+            )
             outcome = "unreadable" if prediction.error else "unknown" if prediction.task is None else "answered"
             replies.append(Reply(outcome, msgspec.json.encode(found)))
         self._metrics.answered([reply.outcome for reply in replies])

@@ -50,6 +50,7 @@ def _difference(one: Setup, other: Setup) -> str | None:
         return f"gate ({one.gate} and {other.gate})"
     if not one.encoder.same_features(other.encoder):
         return f"encoder ({one.encoder.describe()} and {other.encoder.describe()})"
-    if one.gate == "autoencoder" and one.generalist != other.generalist:
+    references = {setup.generalist and setup.generalist.statistics for setup in (one, other)}
+    if one.gate == "autoencoder" and len(references) > 1:
         return "reference photos"
     return None

@@ -1,4 +1,4 @@
-"""The types and shapes of the tensors in format 1. Those of networks are checked by the networks that load them."""
+"""The types and shapes of the stored tensors. Those of networks are checked by the networks that load them."""
 
 from collections.abc import Mapping
 
@@ -31,8 +31,18 @@ _GATES: Mapping[str, _Layout] = {
         "decoder.bias": ("F16", (1, "F")),
     },
 }
-_LINEAR: _Layout = {"losses": ("F32", (9, 33)), "hits": ("F32", (9,)), "tried": ("F32", ())}
-_EXPERTS: Mapping[str | None, _Layout] = dict.fromkeys(("linear", "adapter", "blend"), _LINEAR)
+_STRANGENESS: _Layout = {
+    "landmarks": ("F16", ("L", "F")),
+    "held_back.measures": ("F32", ("H", 2, 3)),
+    "held_back.boosts": ("F32", ("H",)),
+}
+LINEAR_TYPES = "linear", "adapter", "blend"
+_LINEAR: _Layout = {
+    "losses": ("F32", (9, 33)),
+    "tally.right": ("F32", (9, "C")),
+    **{f"tally.{name}": ("F32", ("C",)) for name in ("eligible", "tried", "squares", "learned")},
+}
+_LINEAR_IN_FORMAT_1: _Layout = {"losses": ("F32", (9, 33)), "hits": ("F32", (9,)), "tried": ("F32", ())}
 
 
 class _Tensor(msgspec.Struct):
@@ -53,7 +63,9 @@ def misfit(content: bytes, part: Part, task: TaskRecord, gate: str | None, featu
     if any(size > len(content) for tensor in tensors.values() for size in tensor.shape):
         return "it claims a tensor that is larger than itself"
     of_gate = {**_ANY_GATE, **_GATES.get(gate, {})} if part == task.gate and gate else {}
-    of_expert = _EXPERTS.get(task.expert_type, {}) if part == task.expert else {}
+    of_gate |= _STRANGENESS if of_gate and gate == "gaussian" and "landmarks" in tensors else {}
+    linear = _LINEAR_IN_FORMAT_1 if "hits" in tensors else _LINEAR
+    of_expert = linear if part == task.expert and task.expert_type in LINEAR_TYPES else {}
     layout = {**(_STATISTICS if part == task.statistics else {}), **of_gate, **of_expert}
     sizes: dict[int | str, int] = {"C": task.rows, **({"F": features} if features else {})}
     for name, (dtype, shape) in layout.items():

@@ -5,17 +5,18 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from copy import replace
+from dataclasses import fields
 from functools import cached_property
 from graphlib import TopologicalSorter
 from string.templatelib import Template
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta, Struct
 
 from expertgate.errors import BankError, ConflictError, NoTaskError, Option, OptionError, name_some
 from expertgate.results.tasks import TaskInfo
 
-FORMAT = 1
+FORMAT = 2
 GENERALIST = "generalist"
 MAX_NAME = 200
 MAX_SIZE = 1024
@@ -24,6 +25,7 @@ Sha256 = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 Name = Annotated[str, Meta(max_length=MAX_NAME)]
 Word = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_]+([.-][A-Za-z0-9_]+)*\Z", max_length=96)]
 Count = Annotated[int, Meta(ge=0, le=10**15)]
+Share = Annotated[float, Meta(ge=0, le=1)]
 Mean = Annotated[float, Meta(ge=-1000, le=1000)]
 Spread = Annotated[float, Meta(ge=0.001, le=1000)]
 
@@ -82,6 +84,11 @@ class TaskRecord(Struct, frozen=True):
     """The tasks whose columns its own reads from."""
     gain: float | None = None
     score: float | None = None
+    accuracy_interval: tuple[Share, Share] | None = None
+    picture_accuracy: Share | None = None
+    picture_accuracy_interval: tuple[Share, Share] | None = None
+    groups: Count | None = None
+    untried: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -103,9 +110,8 @@ class TaskRecord(Struct, frozen=True):
 
     def info(self, kind: str) -> TaskInfo:
         size = sum(part.size for part in self.parts)
-        origin, measures = (self.source, self.transfer), (self.accuracy, self.gain, self.score)
-        about = self.name, kind, self.classes, self.examples, size
-        return TaskInfo(*about, *origin, self.expert_type, *measures, self.parents)
+        about: dict[str, Any] = {one.name: getattr(self, one.name, None) for one in fields(TaskInfo)}
+        return TaskInfo(**about | {"kind": kind, "bytes": size, "expert": self.expert_type})
 
 
 class Setup(Struct, frozen=True):

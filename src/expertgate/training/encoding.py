@@ -8,12 +8,13 @@ from torch import Tensor
 
 from expertgate.encoders.encoder import Encoded
 from expertgate.errors import DataError, name_some
-from expertgate.gaussians.fingerprints import fingerprint
+from expertgate.gaussians.fingerprints import LONG, fingerprint
 from expertgate.inputs import Examples
 from expertgate.inputs.batches import Batch, Decode, batch_length, decode_items
 from expertgate.results.answers import Skipped
 from expertgate.runtime.spool import Spool
-from expertgate.training.folds import MOST_COMPARED, Folds, assign_folds, find_originals
+from expertgate.training.folds import NEVER, Folds, assign_folds
+from expertgate.training.groups import Clues, Grouping
 from expertgate.training.lesson import Context, Lesson
 
 LEAST_EXAMPLES = 5
@@ -24,7 +25,7 @@ def encode_examples(examples: Examples, context: Context) -> Lesson:
     """Raises `DataError`."""
     encoding = Encoding(context, examples.origin, examples.classes)
     for batch in encoding.batches(examples):
-        encoding.add(batch.pixels, [item.label for item in batch.items])
+        encoding.add(batch.pixels, [*map(Clues.of, batch.items)])
     return encoding.lesson()
 
 
@@ -38,7 +39,7 @@ class Encoding:
             raise DataError(cause, "Split it up.")
         self._numbers: dict[str | None, int] = {name: number for number, name in enumerate(self._classes)} or {None: 0}
         self._spools = {name: Spool() for name in ("features", "pixels", "trunk")}
-        self._fingerprints = list[Tensor]()
+        self._grouping = Grouping()
         self.labels, self.skipped = array("q"), list[Skipped]()
 
     def batches(self, examples: Examples, whole: Decode | None = None) -> Iterator[Batch]:
@@ -49,34 +50,40 @@ class Encoding:
             if batch.items:
                 yield batch
 
-    def add(self, pixels: Tensor, labels: Sequence[str | None] = ()) -> None:
+    def add(self, pixels: Tensor, clues: Sequence[Clues] = ()) -> None:
         encoded = self._context.encoder.encode(pixels, trunk="trunk" in self._context.needs)
-        self.add_encoded(encoded, labels or [None] * len(pixels))
+        self.add_encoded(encoded, clues or [Clues()] * len(pixels))
 
-    def add_encoded(self, encoded: Encoded, labels: Sequence[str | None]) -> None:
+    def add_encoded(self, encoded: Encoded, clues: Sequence[Clues]) -> None:
         for name in self._spools.keys() & {"features", *self._context.needs}:
             self._spools[name].append(getattr(encoded, name))
-        self.note(labels, fingerprint(encoded.features))
+        self.note(clues, fingerprint(encoded.features, LONG))
 
-    def note(self, labels: Sequence[str | None], fingerprints: Tensor) -> None:
+    def note(self, clues: Sequence[Clues], fingerprints: Tensor) -> None:
         """Count rows, whose features may be kept elsewhere."""
-        self._fingerprints += [fingerprints] if len(self.labels) < MOST_COMPARED else []
-        self.labels.extend(self._numbers[label] for label in labels)
+        self._grouping.add(clues, fingerprints)
+        self.labels.extend(self._numbers[one.label] for one in clues)
 
-    def lesson(self, material: object = None, numbers: Tensor | None = None) -> Lesson:
-        """`numbers` are the rows' folds, where the usual ones do not suit. Raises `DataError` if rows are too few."""
+    def lesson(self, material: object = None, groups: Tensor | None = None) -> Lesson:
+        """`groups` are the rows' own, if the kind knows them. Raises `DataError` if the rows are too few."""
         if not self.labels:
             raise DataError(f"{self._origin} holds no readable picture.", f"{self.skipped[0]}")
         labels, prior, classes = torch.tensor(self.labels), self._context.prior, len(self._numbers)
         prior = prior and prior.renumber(torch.arange(len(prior.counts)), classes)
         self._check_enough(torch.bincount(labels, minlength=classes) + (prior.counts if prior else 0))
-        if numbers is None:
-            original = find_originals(torch.cat(self._fingerprints)[:MOST_COMPARED], labels, classes, prior)
-            numbers = assign_folds(labels, original, prior)
         features, pixels, trunk = self._spools.values()
-        folds = Folds(numbers, labels, features, classes, self._context.encoder.layer_groups, prior)
-        read = self._origin, len(labels), tuple(self.skipped), self._classes, labels
-        return Lesson(self._context, *read, features, pixels, trunk, folds, material)
+        order, statistics = self._grouping.order, self._grouping.statistics(labels, classes, prior)
+        found = self._grouping.groups(labels, statistics) if groups is None else groups
+        # A picture that the task has learned before looks far more familiar than any new one will.
+        new = order[~self._grouping.copies(prior.fingerprints, statistics)[order]] if prior else order
+        taught = prior.counts > 0 if prior else torch.zeros(classes, dtype=torch.bool)
+        numbers = assign_folds(found, labels, new, taught)
+        if not (independent := prior is not None or bool((numbers != NEVER).any())):
+            numbers = assign_folds(self._grouping.stretches(labels), labels, order, taught)
+        about = labels, features, classes, self._context.encoder.layer_groups, prior, independent
+        read = self._origin, len(labels), tuple(self.skipped), self._classes, labels, features, pixels, trunk
+        count = len(found[new].unique()) if groups is None else None
+        return Lesson(self._context, *read, Folds(numbers, found, order, *about), material, count)
 
     def _check_enough(self, counts: Tensor) -> None:
         if empty := [name for name, count in zip(self._classes, counts.tolist(), strict=False) if not count]:

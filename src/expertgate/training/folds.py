@@ -1,56 +1,47 @@
 """Cross-validation folds: which examples are validated together, and the statistics of the rest."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import add
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from expertgate.gaussians.fingerprints import are_copies, originals
-from expertgate.gaussians.statistics import Statistics
-from expertgate.gaussians.validation import CrossValidation
+from expertgate.gaussians import CrossValidation, Statistics, Validation
 from expertgate.runtime.spool import Spool
+from expertgate.training.groups import rows_by
+from expertgate.training.tally import Tally
 
 FOLDS = 5
 NEVER = -1
 """In place of a fold's number, for an example that is always trained on."""
 LEAST_TO_JUDGE = 3  # Validation examples in one fold.
-MOST_COMPARED = 50_000  # Examples that are searched for copies.
 _MOST_VALIDATED = 1000  # In one fold. More would calibrate no better.
-_RUN = 6
 _WORKING_RANK = 1024
 
 
-def find_originals(fingerprints: Tensor, labels: Tensor, classes: int, prior: Statistics | None) -> Tensor:
-    """(examples,): the row that each is a copy of, or its own. It is -1 if the task has learned it before."""
-    found, compared = torch.arange(len(labels)), len(fingerprints)
-    own = Statistics.of(fingerprints, labels[:compared], classes)
-    variance = max(known.fingerprint_variance() for known in (own, prior or own))
-    for _, rows in _rows_by(labels[:compared]):
-        found[rows] = rows[originals(fingerprints[rows], variance)]
-    if prior is not None:
-        for rows in torch.arange(compared).split(_WORKING_RANK):
-            found[rows[are_copies(fingerprints[rows], prior.fingerprints, variance).any(1)]] = -1
-    return found
+def assign_folds(groups: Tensor, labels: Tensor, rows: Tensor, taught: Tensor) -> Tensor:
+    """(examples,): a fold for each of `rows`, whose order settles ties. A group's examples share their fold.
 
-
-def assign_folds(labels: Tensor, original: Tensor, prior: Statistics | None) -> Tensor:
-    """(examples,): the fold of each, or `NEVER`, as for a class's only example. Copies of one `original` share a fold.
-
-    Neighbouring files are often near copies (a burst, a video), so folds take them in runs. The runs are short, or a
-    fold could hold a whole subject, whose large errors would loosen the threshold.
+    The largest group goes first, to the fold that has least of its classes. A class that lies in one fold cannot be
+    tried, and gets `NEVER`, unless it is `taught` (classes,): unless the task has earlier examples of it.
     """
-    numbers = torch.full_like(labels, NEVER)
-    for label, rows in _rows_by(labels):
-        new = rows[original[rows] >= 0]
-        distinct, ranks = original[new].unique(return_inverse=True)
-        if len(distinct) > 1 or (len(distinct) and prior is not None and prior.counts[label] > 0):
-            runs = max(FOLDS, len(distinct) // _RUN)
-            numbers[new] = (ranks * runs // len(distinct) + label) % FOLDS
-    return numbers
+    members = defaultdict(list)
+    for row, group in zip(rows.tolist(), groups[rows].tolist(), strict=True):
+        members[group].append(row)
+    classes, counts = labels.numpy(), torch.bincount(labels, minlength=len(taught)).numpy()
+    loads, totals, numbers = np.zeros((FOLDS, len(taught)), int), np.zeros(FOLDS, int), np.full(len(labels), NEVER)
+    for group in sorted(members.values(), key=len, reverse=True):
+        own = classes[group]
+        numbers[group] = fold = np.lexsort((totals, (loads[:, own] / counts[own] ** 2).sum(1)))[0]
+        np.add.at(loads[fold], own, 1)
+        totals[fold] += len(group)
+    tried = torch.from_numpy(np.count_nonzero(loads, axis=0) > 1) | taught
+    return torch.from_numpy(numbers).where(tried[labels], NEVER)
 
 
 class Fold(NamedTuple):
@@ -67,14 +58,22 @@ class Folds:
 
     numbers: Tensor
     """(examples,): the fold of each, or `NEVER`."""
+    groups: Tensor
+    """(examples,): a number that the shots of one object share."""
+    order: Tensor
+    """The rows, in an order that their content fixes. Whatever depends on an order takes this one."""
     labels: Tensor
     features: Spool
     classes: int
     layer_groups: tuple[slice, ...]
     prior: Statistics | None = None
     """What the task knew before, when it is being taught more. It is a part of every fold's rest."""
+    independent: bool = True
+    """False if no class had two groups, so that groups were cut. The folds then say nothing of the accuracy."""
     gathered: Mapping[int, Statistics] | None = None
     """Each fold's statistics, if they were summed elsewhere. `features` then needs only the `validation_rows`."""
+    given: Folds | None = None
+    """Those of the user's own validation set. It is then the only fold, and all of these examples are its rest."""
 
     @cached_property
     def statistics(self) -> Statistics:
@@ -83,28 +82,48 @@ class Folds:
 
     @cached_property
     def validation_rows(self) -> dict[int, Tensor]:
-        folds = ((number, rows) for number, rows in _rows_by(self.numbers) if number != NEVER)
+        by_class = self.order[self.labels[self.order].argsort(stable=True)]
+        folds = ((number, rows) for number, rows in rows_by(self.numbers, by_class) if number != NEVER)
         return {number: rows[:: -(-len(rows) // _MOST_VALIDATED)] for number, rows in folds}
 
     @cached_property
     def each(self) -> list[Fold]:
-        """There are none only when single examples of new classes are added."""
+        """That of the most usual size comes first. There are none only when nothing that is added can be tried."""
+        if self.given:
+            return [Fold(torch.cat([*self.given.validation_rows.values()]), self.order, self.statistics)]
         folds = []
         for number, rows in self.validation_rows.items():
             rest = reduce(add, (part for other, part in self._by_fold.items() if other != number)).cut()
-            folds.append(Fold(rows, (self.numbers != number).nonzero()[:, 0], rest))
-        return folds
+            folds.append(Fold(rows, self.order[self.numbers[self.order] != number], rest))
+        return sorted(folds, key=lambda fold: abs(len(fold.rest) - len(self.order) * (1 - 1 / FOLDS)))
 
     @property
     def first(self) -> tuple[Tensor, Tensor]:
         """The first fold's validation rows and its rest: one split, for parts that are costly to fit."""
-        every = torch.arange(len(self.labels))
-        return self.each[0][:2] if self.each else (every[:0], every)
+        return self.each[0][:2] if self.each else (self.order[:0], self.order)
+
+    @cached_property
+    def validations(self) -> list[Validation]:
+        held = self.given or self
+        parts = ((fold.statistics, rows) for fold in self.each for rows in fold.validation.split(_MOST_VALIDATED))
+        return [(statistics, held.features[rows], held.labels[rows]) for statistics, rows in parts]
 
     @cached_property
     def cross_validation(self) -> CrossValidation | None:
-        folds = ((fold.statistics, self.features[fold.validation], self.labels[fold.validation]) for fold in self.each)
-        return CrossValidation.run(folds, self.layer_groups) if self.each else None
+        earlier = self.prior.counts > 0 if self.prior else torch.zeros(self.classes, dtype=torch.bool)
+        return CrossValidation.run(self.validations, self.layer_groups, earlier) if self.each else None
+
+    def tally(self, right: Tensor, folds: Sequence[Fold] | None = None) -> Tally:
+        """`right` says which validation examples of `folds`, or else of the first fold, were answered rightly."""
+        held, folds = self.given or self, folds or self.each[:1]
+        rows = torch.cat([fold.validation for fold in folds])
+        labels, counts = held.labels[rows], self.statistics.counts
+        learned = torch.cat([(fold.statistics.counts / counts)[held.labels[fold.validation]] for fold in folds])
+        _, shots, sizes = (held.groups[rows] * self.classes + labels).unique(return_inverse=True, return_counts=True)
+        columns = torch.ones(len(rows)), sizes[shots].float(), learned, right.float()
+        sums = [x.new_zeros(*x.shape[:-1], self.classes).index_add(-1, labels, x) for x in columns]
+        eligible = torch.bincount(held.labels[held.numbers != NEVER], minlength=self.classes).float()
+        return Tally(*(x * held.independent for x in (eligible, *sums)))
 
     @property
     def prior_share(self) -> float:
@@ -115,7 +134,7 @@ class Folds:
     @cached_property
     def _by_fold(self) -> dict[int, Statistics]:
         parts = {} if self.prior is None else {NEVER: self.prior}
-        own = fold_statistics(self.features, self.labels, self.numbers, self.classes)
+        own = fold_statistics(self.features, self.labels, self.numbers, self.classes, self.order)
         for number, part in self.gathered.items() if self.gathered else own:
             part = parts[number] + part if number in parts else part
             parts[number] = part.cut(_WORKING_RANK) if len(part.factor) > _WORKING_RANK else part
@@ -123,14 +142,9 @@ class Folds:
 
 
 def fold_statistics(
-    features: Spool | Tensor, labels: Tensor, folds: Tensor, classes: int
+    features: Spool | Tensor, labels: Tensor, folds: Tensor, classes: int, order: Tensor
 ) -> Iterator[tuple[int, Statistics]]:
     """A fold's number and the statistics of some of its rows, until every row has been counted."""
-    for number, every in _rows_by(folds):
+    for number, every in rows_by(folds, order):
         for rows in every.split(_WORKING_RANK):
             yield number, Statistics.of(features[rows], labels[rows], classes)
-
-
-def _rows_by(values: Tensor) -> Iterator[tuple[int, Tensor]]:
-    distinct, counts = values.unique(return_counts=True)
-    return zip(distinct.tolist(), values.argsort(stable=True).split(counts.tolist()), strict=True)

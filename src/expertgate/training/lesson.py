@@ -72,6 +72,10 @@ class Lesson[Material = Any]:
     folds: Folds
     material: Material
     """What only this kind's experts read, such as a video's frames."""
+    groups: int | None = None
+    """How many independent groups the examples fall into. Frames of clips and games are not counted."""
+    validation: Lesson[Material] | None = None
+    """The user's own validation set, which is never trained on."""
     sources: tuple[Source, ...] = ()
     """For an expert that transfers: where to start, most related first."""
     reads: State = field(default_factory=dict)
@@ -85,6 +89,11 @@ class Lesson[Material = Any]:
     def statistics(self) -> Statistics:
         """Of all the task's examples, earlier ones included."""
         return self.folds.statistics
+
+    @property
+    def held(self) -> Lesson[Material]:
+        """The lesson whose rows a fold's validation rows are."""
+        return self.validation or self
 
     def encoded(self, rows: Tensor) -> Encoded:
         pixels, trunk = (one[rows] if len(one) else torch.empty(len(rows), 0) for one in (self.pixels, self.trunk))

@@ -7,6 +7,8 @@ from itertools import chain, repeat, zip_longest
 
 from expertgate.engine.answering import ask_experts, encode_and_route, in_batches
 from expertgate.engine.evaluation.evidence import Evidence
+from expertgate.engine.evaluation.sample import Sample
+from expertgate.engine.evaluation.strangers import compare
 from expertgate.engine.evaluation.tally import Tally, summarise
 from expertgate.engine.snapshot import Snapshot, Snapshots
 from expertgate.errors import DataError
@@ -18,18 +20,21 @@ from expertgate.results.scores import Evaluation
 from expertgate.runtime import Progress
 
 
-def evaluate(latest: Snapshots, data: Mapping[str, object], progress: Progress, details: bool = False) -> Evaluation:
+def evaluate(
+    latest: Snapshots, data: Mapping[str, object], progress: Progress, details: bool = False, strangers: object = None
+) -> Evaluation:
     bank = latest()
     if not isinstance(data, Mapping) or not data:
         cause = "there is nothing to evaluate."
         raise DataError(cause, "Give each task's name and its data: {'birds': 'photos/birds'}.")
     tests = {bank.manifest.task(name).name: _read_test(bank, name, found) for name, found in data.items()}
     tallies, skipped = [], list[Skipped]()
+    foreign = None if strangers is None else _read_strangers(latest, strangers, progress, skipped)
     evidence = Evidence(bank, len(tests)) if details else None
     for task, examples in tests.items():
         tallies.append(tally := Tally(task, bank.manifest.task(task).classes, bank.kind.scorer()))
         done = partial(progress, f"evaluating {task}", Placeholder, len(examples) or None)  # type: ignore[arg-type]
-        for outcomes, unreadable in in_batches(latest, examples, done, partial(_judge, task)):
+        for outcomes, unreadable in in_batches(latest, examples, done, partial(_judge, tally)):
             skipped += unreadable
             for outcome in outcomes:
                 quality = tally.add(outcome)
@@ -40,21 +45,41 @@ def evaluate(latest: Snapshots, data: Mapping[str, object], progress: Progress, 
         if evidence:
             evidence.end_task()
     evaluation = summarise(tallies, skipped)
+    if foreign:
+        evaluation = replace(evaluation, strangers=compare(foreign, [tally.sample for tally in tallies]))
     return replace(evaluation, details=evidence.details(tallies, progress)) if evidence else evaluation
 
 
-def _judge(task: str, bank: Snapshot, batch: Batch) -> tuple[list[Outcome], list[Skipped]]:
+def _judge(tally: Tally, bank: Snapshot, batch: Batch) -> tuple[list[Outcome], list[Skipped]]:
     if not batch.items:
         return [], batch.skipped
-    true = bank.tasks.index(bank.manifest.task(task))
+    true = bank.tasks.index(bank.manifest.task(task := tally.task))
     encoded, routes = encode_and_route(bank, batch.pixels)
-    asked = routes.asked(None) | routes.given(true).asked(None)
-    answers = ask_experts(bank, batch, encoded, routes.probabilities, asked)
+    asked = routes.asked(None)
+    asked[:, true] = True
+    answers, novelty = ask_experts(bank, batch, encoded, routes, asked), routes.verdict.novelty
+    tally.sample.add(batch.items, encoded.features, novelty)
     seen = getattr(encoded, bank.gates[0].reads)
-    rows = zip(batch.items, answers, routes.chosen.tolist(), routes.known.tolist(), seen, strict=True)
+    rows = zip(batch.items, answers, routes.chosen.tolist(), novelty.tolist(), seen, strict=True)
     wholes = chain(zip_longest(batch.wholes, batch.targets), repeat((None, None)))
-    outcomes = [Outcome(task, item, own[to], own[true], known, x, *next(wholes)) for item, own, to, known, x in rows]
+    outcomes = [Outcome(task, item, own[to], own[true], novel, x, *next(wholes)) for item, own, to, novel, x in rows]
     return outcomes, batch.skipped
+
+
+def _read_strangers(latest: Snapshots, inputs: object, progress: Progress, skipped: list[Skipped]) -> Sample:
+    def note(bank: Snapshot, batch: Batch) -> list[Skipped]:
+        if batch.items:
+            encoded, routes = encode_and_route(bank, batch.pixels)
+            sample.add(batch.items, encoded.features, routes.verdict.novelty)
+        return batch.skipped
+
+    sample, items = Sample(), latest().kind.reader.questions(inputs)
+    skipped += chain.from_iterable(in_batches(latest, items, lambda done: progress("strangers", done, None), note))
+    if not sample.novelty:
+        raise DataError(
+            "there is no readable picture among the strangers.", f"{skipped[-1]}" if skipped else "Give some."
+        )
+    return sample
 
 
 def _read_test(bank: Snapshot, name: str, data: object) -> Examples:

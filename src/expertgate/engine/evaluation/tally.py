@@ -1,16 +1,17 @@
 """Outcomes counted into scores."""
 
 from collections import ChainMap, Counter
-from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
+from expertgate.engine.evaluation.sample import Sample, pooled_trials
 from expertgate.kinds import Outcome, Scorer
 from expertgate.results.answers import Skipped
-from expertgate.results.scores import Confusion, Evaluation, Scores
+from expertgate.results.intervals import interval
+from expertgate.results.scores import SHARES, Confusion, Evaluation, Scores
 
 BINS = 15
 _FIELDS = {measure.name for measure in fields(Scores)}
@@ -26,6 +27,7 @@ class Tally:
     answers: Counter[tuple[str | None, str, str | None]] = field(default_factory=Counter)
     """By the true label, the task answered and the label answered."""
     unknown: int = 0
+    sample: Sample = field(default_factory=Sample)
     bins: np.ndarray = field(default_factory=lambda: np.zeros((BINS, 3)))
     """By confidence: the answers, the sum of their confidences, and the right ones."""
 
@@ -61,13 +63,11 @@ class Tally:
 
 
 def summarise(tallies: list[Tally], skipped: list[Skipped]) -> Evaluation:
-    each = [tally.measures() for tally in tallies]
-    tasks = {one.task: Scores(pictures=one.answers.total(), **_fields(one.measures())) for one in tallies}
+    tasks = {one.task: Scores(**_scores([one])) for one in tallies}
     _, confidence, right = pooled_bins(tallies).T
     confusions = [confusion for tally in tallies for confusion in tally.confusions()]
     return Evaluation(
-        pictures=sum(scores.pictures for scores in tasks.values()),
-        **_fields({name: fmean(own[name] for own in each if name in own) for name in ChainMap(*each)}),
+        **_scores(tallies),
         untaught={tally.task: names for tally in tallies if (names := tally.untaught())},
         calibration_error=float(np.abs(confidence - right).sum()),
         tasks=tasks,
@@ -81,6 +81,12 @@ def pooled_bins(tallies: list[Tally]) -> np.ndarray:
     return np.asarray(np.mean([tally.bins / tally.answers.total() for tally in tallies], axis=0))
 
 
-def _fields(measures: Mapping[str, float]) -> dict[str, Any]:
-    extra = {name: value for name, value in measures.items() if name not in _FIELDS}
-    return {name: value for name, value in measures.items() if name in _FIELDS} | {"extra": extra}
+def _scores(tallies: list[Tally]) -> dict[str, Any]:
+    """The fields of `Scores`, averaged over some tasks."""
+    each, samples = [tally.measures() for tally in tallies], [tally.sample for tally in tallies]
+    means = {name: fmean(own[name] for own in each if name in own) for name in ChainMap(*each)}
+    found: dict[str, Any] = {name: means.pop(name) for name in _FIELDS & means.keys()}
+    for name in SHARES.keys() & found:
+        found[f"{name}_interval"] = interval(found[name], pooled_trials(samples, name == "balanced_accuracy"))
+    pictures, groups = sum(one.answers.total() for one in tallies), sum(len(one.groups.unique()) for one in samples)
+    return found | {"pictures": pictures, "groups": groups, "extra": means}

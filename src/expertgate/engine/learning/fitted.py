@@ -12,10 +12,12 @@ from expertgate.engine.relatedness import LWF_ABOVE, compete, relatedness, sourc
 from expertgate.experts import Fit
 from expertgate.gates import Gate, gate_type
 from expertgate.kinds import Kind
+from expertgate.results.intervals import Interval, interval
 from expertgate.results.tasks import Overlap
 from expertgate.runtime.state import State
 from expertgate.training.folds import LEAST_TO_JUDGE
 from expertgate.training.lesson import Lesson, Source
+from expertgate.training.tally import independent_trials
 
 
 class NewExpert(NamedTuple):
@@ -42,6 +44,10 @@ class NewGate:
         routing, overlaps = compete(*self._unseen, older) if self.lesson.folds.each else (None, ())
         return routing if self._can_judge else None, overlaps
 
+    def interval(self, share: float) -> Interval:
+        """Of a share of the examples that it is judged on."""
+        return interval(share, independent_trials(self.lesson.held.folds.groups[self.lesson.folds.first[0]]))
+
     @property
     def _can_judge(self) -> bool:
         return len(self.lesson.folds.first[0]) >= (1 if self.lesson.folds.prior is None else LEAST_TO_JUDGE)
@@ -51,7 +57,7 @@ class NewGate:
         """The gate as it is without the first fold's validation examples, and those examples."""
         fold = self.lesson.folds.each[0]
         gate = self.make(self.state, fold.statistics, self.lesson.encoder)
-        return gate, getattr(self.lesson, gate.reads)[fold.validation]
+        return gate, getattr(self.lesson.held, gate.reads)[fold.validation]
 
 
 def choose_sources(plan: Plan, lesson: Lesson, related: Mapping[str, float]) -> tuple[Source, ...]:

@@ -8,8 +8,9 @@ from typing import Any
 
 from expertgate.engine.generalists import required_generalist
 from expertgate.engine.learning.choosing import check_parallel, choose_expert, readable_columns
-from expertgate.engine.learning.request import Parents, Request
+from expertgate.engine.learning.request import Parents, Request, Validating
 from expertgate.engine.learning.setup import bank_context, choose_kind, choose_setup
+from expertgate.engine.learning.validating import validated, with_validation
 from expertgate.engine.loader import Loader
 from expertgate.errors import BankError, Option
 from expertgate.experts import Expert
@@ -43,12 +44,15 @@ class Plan:
     data: Any
     context: Context
     encode_with: Callable[[Any, Context], Lesson]
+    validating: Validating
 
     def encode(self) -> Lesson:
         self.gates  # noqa: B018 (a damaged one should show before the long work)
         teachers = [task.expert_type for task in self.older.values()] if self.sources else []
         needs = self.context.needs | self.kind.needs([self.expert, *teachers])
         lesson = self.encode_with(self.data, replace(self.context, needs=needs))
+        if held := isinstance(self.data, Examples) and self.data.validation:
+            lesson = validated(lesson, held, self.encode_with, required=self.validating.validation is not None)
         self.context.progress("fitting", 0, None)
         return lesson
 
@@ -77,6 +81,7 @@ def make_plan(loader: Loader, request: Request, data: object, labels: Labels, pr
     loader.store.check_writable()
     kind = choose_kind(loader, before, request.choices, data)
     data = data if isinstance(data, Examples) else kind.reader.read(data, labels, "train")
+    data = with_validation(data, kind, request.validating)
     setup = choose_setup(loader, before.setup, kind, request.choices, progress)
     encoder, usual = loader.encoder(setup), kind.presets.get(setup.preset, kind.presets[None])
     earlier = before.find(name) if request.add else None
@@ -99,4 +104,4 @@ def make_plan(loader: Loader, request: Request, data: object, labels: Labels, pr
     if earlier:
         context = replace(context, known=earlier.classes, prior=loader.statistics(earlier))
     task = name, earlier, joining, expert, sources, parents, columns
-    return Plan(loader, before, setup, kind, *task, data, context, kind.reader.encode)
+    return Plan(loader, before, setup, kind, *task, data, context, kind.reader.encode, request.validating)

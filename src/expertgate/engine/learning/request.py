@@ -1,7 +1,8 @@
 """The options of `Bank.learn`, and the mistakes in them that show without a bank."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral
 from typing import Any, Literal, Self
@@ -52,10 +53,26 @@ class Training:
 
 
 @dataclass(frozen=True)
+class Validating:
+    """What the user knows about which examples are independent of each other."""
+
+    groups: Iterable[object] | None = None
+    group: str | re.Pattern[str] | None = None
+    validation: object = None
+
+    def __post_init__(self) -> None:
+        if self.groups is not None and self.group is not None:
+            raise OptionError(
+                t"{Option('groups')} and {Option('group')} both name the groups.", "Give only one of them."
+            )
+
+
+@dataclass(frozen=True)
 class Request:
     task: str
     choices: Choices
     training: Training
+    validating: Validating
     add: bool = False
     replace: bool = False
     generalist: bool = False
@@ -72,7 +89,7 @@ class Request:
         def taken(group: Any) -> Any:
             return group(**{one.name: options.pop(one.name) for one in fields(group) if one.name in options})
 
-        return cls(task, taken(Choices), taken(Training), **options)
+        return cls(task, taken(Choices), taken(Training), taken(Validating), **options)
 
     def check_against(self, bank: Manifest, name: str) -> None:
         if not (self.add or self.replace):

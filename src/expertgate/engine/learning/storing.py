@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from copy import replace
 
+from torch import Tensor
+
 from expertgate.engine.learning.fitted import NewExpert, NewGate
 from expertgate.engine.learning.plan import Plan
 from expertgate.engine.merging import can_merge
@@ -12,6 +14,7 @@ from expertgate.results.tasks import Learned
 from expertgate.runtime.state import pack
 from expertgate.store.forgetting import discard_unfinished
 from expertgate.store.manifest import Manifest, TaskRecord
+from expertgate.training.tally import Tally
 
 
 def store_task(plan: Plan, gate: NewGate, expert: NewExpert, related: Mapping[str, float]) -> Learned:
@@ -31,6 +34,8 @@ def store_task(plan: Plan, gate: NewGate, expert: NewExpert, related: Mapping[st
         tuning_lost=record.expert_type != plan.expert,
         skipped=lesson.skipped,
         new_classes=lesson.classes[len(lesson.context.known) :],
+        routing_interval=None if routing is None else gate.interval(routing),
+        validation=lesson.validation.origin if lesson.validation else None,
     )
 
 
@@ -40,11 +45,24 @@ def _record(plan: Plan, gate: NewGate, expert: NewExpert) -> tuple[TaskRecord, l
     examples = lesson.examples + (plan.earlier.examples if plan.earlier else 0)
     record = TaskRecord.of(plan.name, lesson.classes, examples, files, fit.instead or plan.expert)
     record = replace(record, accuracy=fit.accuracy, gain=fit.gain, score=fit.score, parents=expert.parents)
+    earlier = plan.earlier.groups if plan.earlier else 0
+    record = replace(record, groups=None if earlier is None or lesson.groups is None else earlier + lesson.groups)
+    record = _with_accuracy(record, fit.tally, lesson.statistics.counts) if fit.tally else record
     if expert.sources and not fit.instead:
         first, lenders = expert.sources[0], [plan.candidates[source.name] for source in expert.sources]
         borrowed = sorted({identity for task in lenders for identity in task.identities + task.borrowed})
         record = replace(record, source=first.name, transfer=first.transfer, borrowed=tuple(borrowed))
     return replace(record, identities=(plan.earlier or record).identities), files
+
+
+def _with_accuracy(record: TaskRecord, tally: Tally, counts: Tensor) -> TaskRecord:
+    untried = tuple(name for name, count in zip(record.classes, tally.eligible.tolist(), strict=True) if not count)
+    record = replace(record, untried=untried)
+    if not tally.tried.any():
+        return record
+    balanced, by_picture = tally.balanced(), tally.weighted(counts.float())
+    record = replace(record, accuracy=balanced.share, accuracy_interval=balanced.interval)
+    return replace(record, picture_accuracy=by_picture.share, picture_accuracy_interval=by_picture.interval)
 
 
 def _commit(plan: Plan, record: TaskRecord, files: list[bytes]) -> TaskRecord:

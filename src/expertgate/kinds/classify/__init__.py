@@ -1,7 +1,9 @@
 """A label for each picture."""
 
+from collections import Counter
 from collections.abc import Sequence
 from copy import replace
+from statistics import fmean
 from typing import Any
 
 from torch import Tensor
@@ -15,7 +17,7 @@ from expertgate.kinds import Display, Kind, Outcome, Parts, Reader, Scorer
 from expertgate.kinds.classify.column import ColumnExpert
 from expertgate.kinds.classify.linear import LinearExpert
 from expertgate.kinds.classify.tuned import AdapterExpert, BlendExpert, ImageNetExpert, NetworkExpert, imagenet_classes
-from expertgate.results.answers import Answer
+from expertgate.results.answers import Answer, Likely
 from expertgate.store.manifest import TaskRecord
 
 
@@ -32,15 +34,16 @@ class _Labelled(Reader):
 
 class _Accuracy(Scorer):
     def __init__(self) -> None:
-        self._answers = self._right = self._oracle = 0
+        self._answers, self._right, self._oracle = Counter[str | None](), Counter[str | None](), 0
 
     def add(self, outcome: Outcome) -> None:
-        self._answers += 1
-        self._right += outcome.is_right
+        self._answers[outcome.item.label] += 1
+        self._right[outcome.item.label] += outcome.is_right
         self._oracle += outcome.oracle.label == outcome.item.label
 
     def measures(self) -> dict[str, float]:
-        return {"accuracy": self._right / self._answers, "oracle": self._oracle / self._answers}
+        total, balanced = self._answers.total(), fmean(self._right[label] / n for label, n in self._answers.items())
+        return {"accuracy": self._right.total() / total, "balanced_accuracy": balanced, "oracle": self._oracle / total}
 
 
 class Classify(Kind):
@@ -61,8 +64,14 @@ class Classify(Kind):
     reader, scorer, portable = _Labelled(), _Accuracy, True
 
     def answer(self, expert: Expert, task: TaskRecord, batch: Encoded, wholes: Sequence[Tensor]) -> list[Answer]:
-        best = expert.predict(batch).max(dim=1)
-        return [Answer(task.name, task.classes[index], float(value)) for value, index in zip(*best, strict=True)]
+        return [replace(one, top=()) for one in self.ranked(expert, task, batch, 1)]
+
+    def ranked(self, expert: Expert, task: TaskRecord, batch: Encoded, count: int) -> list[Answer]:
+        best = (one[:, :count].tolist() for one in expert.predict(batch).sort(dim=1, descending=True, stable=True))
+        tops = [
+            tuple(Likely(task.classes[at], p) for p, at in zip(*row, strict=True)) for row in zip(*best, strict=True)
+        ]
+        return [Answer(task.name, top[0].label, top[0].probability, top=top) for top in tops]
 
     def choose_expert(self, name: str, tune: bool, sources: int, encoder: Encoder) -> str:
         if tune and not (self.expert_type(name).transfers or self.expert_type(name).lateral):

@@ -120,11 +120,12 @@ def balance(labels: Tensor, classes: int) -> Tensor:
 
 
 class Calibration(NamedTuple):
-    """The scale for some logits that gives the lowest log loss, that loss, and the accuracy."""
+    """The scale for some logits that gives the lowest log loss, that loss, the accuracy, and which were right."""
 
     scale: Tensor
     loss: float
     accuracy: float
+    right: Tensor
 
 
 def calibrate(logits: Tensor, labels: Tensor) -> Calibration:
@@ -133,5 +134,5 @@ def calibrate(logits: Tensor, labels: Tensor) -> Calibration:
     losses = torch.stack([weights @ cross_entropy(one * logits.float(), labels, reduction="none") for one in scales])
     # A few examples with no mistake among them would drive the scale to its end, so it is drawn towards 1.
     best = (len(labels) * losses + 2 * scales.log().square()).argmin()
-    accuracy = min(1.0, float(weights @ logits.argmax(dim=1).eq(labels).float()))
-    return Calibration(scales[best], float(losses[best]), accuracy)
+    right = logits.argmax(dim=1) == labels
+    return Calibration(scales[best], float(losses[best]), float(weights @ right.float()), right)

@@ -34,9 +34,11 @@ class ColumnExpert(Expert):
     @classmethod
     def fit(cls, lesson: Lesson, previous: State | None) -> Fit:
         validation, rest = lesson.folds.first
-        judged = calibrate(_trained(lesson, rest)(lesson.features[validation], OWN).detach(), lesson.labels[validation])
-        net = _trained(lesson, torch.arange(len(lesson.labels)))
-        return Fit(own_state(net, len(lesson.classes)) | {"scale": judged.scale}, judged.accuracy)
+        net = _trained(lesson, rest)
+        judged = calibrate(net(lesson.held.features[validation], OWN).detach(), lesson.held.labels[validation])
+        net = net if lesson.validation else _trained(lesson, lesson.folds.order)
+        state = own_state(net, len(lesson.classes)) | {"scale": judged.scale}
+        return Fit(state, tally=lesson.folds.tally(judged.right))
 
     def predict(self, batch: Encoded) -> Tensor:
         return torch.softmax(self._scale * self._net(batch.features, OWN), dim=1)

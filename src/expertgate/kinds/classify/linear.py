@@ -1,6 +1,8 @@
 """The default expert: a linear discriminant on the task's own statistics."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import add
 
 import torch
 from torch import Tensor
@@ -8,10 +10,13 @@ from torch import Tensor
 from expertgate.experts import Encoded, Encoder, Expert, Fit, Lesson, State, Statistics
 from expertgate.gaussians.discriminant import Discriminant
 from expertgate.gaussians.validation import METRICS, choose_temperature
+from expertgate.training import Tally
+from expertgate.training.folds import FOLDS
 
 # Metrics with nearly the same loss share the vote. Picking one would let a single example swing the whole expert.
 EVIDENCE = 0.2
 LEAST_VOTE = 0.05
+LEAST_SEEN = 0.6
 
 
 class LinearExpert(Expert):
@@ -19,27 +24,43 @@ class LinearExpert(Expert):
 
     def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None:
         losses, betas = choose_temperature(state["losses"])
-        voters = zip(METRICS, (_votes(losses) * betas).tolist(), strict=True)
+        says = _votes(losses) * betas * _boldness(max(Tally.from_state(state).seen, LEAST_SEEN))
+        voters = zip(METRICS, says.tolist(), strict=True)
         self._voters = [(say, Discriminant(statistics, encoder.layer_groups, metric)) for metric, say in voters if say]
 
     @classmethod
     def fit(cls, lesson: Lesson, previous: State | None) -> Fit:
-        state = dict(previous or {})
-        if validated := lesson.folds.cross_validation:
-            new = {"losses": validated.losses, "hits": validated.hits, "tried": torch.tensor(len(validated.labels))}
-            state = {name: lesson.folds.prior_share * state.get(name, 0) + tensor for name, tensor in new.items()}
-        votes = _votes(choose_temperature(state["losses"])[0])
-        return Fit(state, min(1.0, float(votes @ state["hits"] / state["tried"])))
+        folds = lesson.folds
+        if validated := folds.cross_validation:
+            losses, tally = validated.losses, folds.tally(validated.right, folds.each)
+            if previous:
+                losses = losses + folds.prior_share * previous["losses"]
+                tally = Tally.from_state(previous).followed_by(tally, validated.lost)
+        else:
+            assert previous
+            losses, tally = previous["losses"], Tally.from_state(previous)
+            tally = tally.renumber(torch.arange(len(tally.tried)), folds.classes)
+        return Fit({"losses": losses, **tally.state()}, tally=tally.voted(_votes(choose_temperature(losses)[0])))
 
     @classmethod
     def merge(cls, states: Sequence[State], numbers: Sequence[Tensor]) -> State:
-        return {name: torch.stack([state[name] for state in states]).sum(0) for name in states[0]}
+        classes = int(torch.cat([*numbers]).max()) + 1
+        tallies = (Tally.from_state(state).renumber(own, classes) for state, own in zip(states, numbers, strict=True))
+        return {"losses": torch.stack([state["losses"] for state in states]).sum(0), **reduce(add, tallies).state()}
 
     def logits(self, features: Tensor) -> Tensor:
         return -torch.stack([weight * voter.log_distances(features) for weight, voter in self._voters]).sum(0)
 
     def predict(self, batch: Encoded) -> Tensor:
         return self.logits(batch.features).softmax(dim=1)
+
+
+def _boldness(seen: float) -> float:
+    """The temperature suits folds, which had `seen` only a share of the task, and so had more reason to doubt.
+
+    A share below that of even folds means few and large groups, each of which teaches much.
+    """
+    return max(1, (1 - 1 / FOLDS) / seen) / seen
 
 
 def _votes(losses: Tensor) -> Tensor:

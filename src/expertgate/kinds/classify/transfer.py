@@ -27,11 +27,11 @@ class Transfer:
         self.classifier = Classifier.warm_up(body, self._inputs, lesson.labels, rest, len(lesson.classes), self._random)
         self._steps = lesson.context.steps or self.classifier.default_steps(len(lesson.labels))
         self._fit("tuning", rest, self._steps - int(FINISH * self._steps), 1)
-        self.validation_logits = self.classifier.logits(self._inputs, validation)
+        self.validation_logits = self.classifier.logits(getattr(lesson.held, body_type.reads), validation)
 
     def finish(self) -> Classifier:
         if steps := int(FINISH * self._steps):
-            self._fit("finishing", torch.arange(len(self._inputs)), steps, FINISH_PACE)
+            self._fit("finishing", self._lesson.folds.order, steps, FINISH_PACE)
         return self.classifier
 
     def _fit(self, stage: str, rows: Tensor, steps: int, pace: float) -> None:

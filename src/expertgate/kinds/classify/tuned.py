@@ -1,5 +1,6 @@
 """The experts that run a network: `--tune`, the paper's, and the pretrained one with its own ImageNet head."""
 
+from copy import replace
 from typing import ClassVar
 
 import torch
@@ -30,8 +31,8 @@ class NetworkExpert(Expert):
     @classmethod
     def fit(cls, lesson: Lesson, previous: State | None) -> Fit:
         transfer = Transfer(WholeNetwork, lesson)
-        scale, _, accuracy = calibrate(transfer.validation_logits, lesson.labels[lesson.folds.first[0]])
-        return Fit(transfer.finish().state() | {"scale": scale}, accuracy)
+        found = calibrate(transfer.validation_logits, lesson.held.labels[lesson.folds.first[0]])
+        return Fit(transfer.finish().state() | {"scale": found.scale}, tally=lesson.folds.tally(found.right))
 
     def predict(self, batch: Encoded) -> Tensor:
         return (self._scale * self._classifier.logits(batch.pixels)).softmax(dim=1)
@@ -55,17 +56,18 @@ class AdapterExpert(Expert):
     @classmethod
     def fit(cls, lesson: Lesson, previous: State | None) -> Fit:
         untuned = LinearExpert.fit(lesson, None)
-        assert untuned.accuracy is not None
-        if untuned.accuracy < 1 - _ROUNDING:  # Otherwise there is nothing to win.
+        tally = untuned.tally
+        assert tally
+        if (tally.right < (1 - _ROUNDING) * tally.tried).any():  # Otherwise there is nothing to win.
             fold, transfer = lesson.folds.each[0], Transfer(cls.body, lesson)
-            features, labels = lesson.features[fold.validation], lesson.labels[fold.validation]
+            features, labels = lesson.held.features[fold.validation], lesson.held.labels[fold.validation]
             linear = LinearExpert(untuned.state, fold.statistics, lesson.encoder).logits(features)
             before, after = (calibrate(linear + say * transfer.validation_logits, labels) for say in (0, TUNED_SAY))
             if wins(after, before):
                 # One fold shows the gain; all five show the accuracy that it adds to.
-                accuracy = min(1.0, untuned.accuracy + after.accuracy - before.accuracy)
-                return Fit({**untuned.state, **transfer.finish().state(), "scale": after.scale}, accuracy)
-        return Fit(untuned.state, untuned.accuracy, instead="linear")
+                tally = replace(tally, right=tally.right + (after.accuracy - before.accuracy) * tally.tried)
+                return Fit({**untuned.state, **transfer.finish().state(), "scale": after.scale}, tally=tally)
+        return replace(untuned, instead="linear")
 
     def predict(self, batch: Encoded) -> Tensor:
         tuned = self._classifier.logits(getattr(batch, self.body.reads))

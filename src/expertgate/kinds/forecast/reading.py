@@ -108,13 +108,13 @@ def encode_footage(clips: Clips, context: Context) -> Lesson[Footage]:
         cause = f"{clips.origin} is too short to train and to validate on."
         raise DataError(cause, f"Give a clip of {LEAST_WINDOWS + WINDOW - 1} frames or more, or more clips.")
     encoding = Encoding(context, clips.origin)
-    folds = _add_augmented(encoding, frames, torch.tensor(kept), context)
-    lesson = encoding.lesson(Footage(frames, torch.tensor(windows)), folds)
+    groups = _add_augmented(encoding, frames, torch.tensor(kept), context)
+    lesson = encoding.lesson(Footage(frames, torch.tensor(windows)), groups)
     return replace(lesson, examples=len(kept), skipped=tuple(skipped))
 
 
 def _add_augmented(encoding: Encoding, frames: Spool, kept: Tensor, context: Context) -> Tensor:
-    """A gate must not learn the framing and the light of what is often one recording. Gives the folds, cut in time."""
+    """A gate must not learn the framing and the light of what is often one recording. Gives groups, cut in time."""
     from torchvision.transforms import v2
 
     count = min(MOST_COPIES, max(min(USUAL_COPIES, COPIES_A_FRAME * len(kept)), len(kept)))

@@ -16,11 +16,11 @@ from expertgate.kinds import Reader
 from expertgate.kinds.play.environment import Game
 from expertgate.kinds.play.replay import Replay
 from expertgate.training.encoding import Encoding
-from expertgate.training.folds import assign_folds
 from expertgate.training.lesson import Context, Lesson
 
 STEPS_A_FRAME = 8
 RANDOM_FRAMES = 200
+RUN = 6
 
 
 class Gameplay(NamedTuple):
@@ -62,9 +62,8 @@ def _encode(pairs: Tensor, game: Game, context: Context) -> Lesson[Gameplay]:
     encoding = Encoding(replace(context, needs=context.needs | {"pixels"}), game.name)
     for batch in encoding.batches(read_examples(pairs[:, :3], labelled=False, split="train")):
         encoding.add(batch.pixels)
-    # A game's screens do come again, so copies are not kept to one fold.
-    folds = assign_folds(torch.tensor(encoding.labels), torch.arange(len(pairs)), None)
-    return encoding.lesson(Gameplay(game, pairs[:, 3:]), folds)
+    # A game's screens do come again, so like ones are not grouped. Only neighbours in time are.
+    return encoding.lesson(Gameplay(game, pairs[:, 3:]), torch.arange(len(pairs)) // RUN)
 
 
 GAME_LATENT = 128

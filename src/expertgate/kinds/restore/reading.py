@@ -18,6 +18,7 @@ from expertgate.kinds.restore.pairs import Pair, has_pairs, read_pairs
 from expertgate.results.answers import Skipped
 from expertgate.runtime.spool import Spool
 from expertgate.training.encoding import Encoding
+from expertgate.training.groups import Clues
 from expertgate.training.lesson import Context, Lesson
 
 _ENOUGH_CROPS = 8000
@@ -50,7 +51,7 @@ def _decode(item: Item, size: int) -> Decoded:
 
 
 class PairReader(Reader):
-    close_up = True
+    close_up, validates = True, False
     whole = staticmethod(_decode)
 
     def read(self, data: Any, labels: Labels, split: Split) -> Examples:
@@ -68,7 +69,7 @@ class PairReader(Reader):
             for number, pair in enumerate(pairs, start=len(encoding.labels)):
                 crops.append(cut := training_crops(pair, -(-_ENOUGH_CROPS // len(data)), random))
                 owners.extend([number] * len(cut))
-            encoding.add(batch.pixels)
+            encoding.add(batch.pixels, [*map(Clues.of, batch.items)])
         if mismatched := [f"{one.input} ({one.reason})" for one in encoding.skipped if isinstance(one, _Mismatched)]:
             cause = f"a pair must have one size, unlike {name_some(mismatched)}."
             raise DataError(cause, "Resize those, or remove them.")

@@ -14,7 +14,7 @@ export function waitingCard({ name, files, video }, caption) {
 }
 
 export function fill(card, answer, caption) {
-  const { task, label, action, output, confidence, error, input, tasks, ...extra } = answer;
+  const { task, label, action, output, confidence, error, input, tasks, novelty, top, ...extra } = answer;
   const [heading, ...rest] = error
     ? [make("h3.error", "No answer"), make("p", error)]
     : task === null
@@ -23,6 +23,7 @@ export function fill(card, answer, caption) {
           make("h3", make("bdi", label ?? (action == null ? task : `action ${action}`)), make("small", percent(confidence))),
           (label ?? action ?? null) !== null && make("p.chosen", task),
           ...Object.entries(extra).map(([name, value]) => make("p", `${name}: ${JSON.stringify(value)}`)),
+          make("p.muted", `Novelty ${percent(novelty)}`),
           gates(answer),
         ];
   card.querySelector("h3").replaceWith(heading, ...rest.filter(Boolean));

@@ -16,6 +16,7 @@ export function showTasks(bank, tasks, [kind]) {
       "li",
       make("div.row", make("h3", task.name), bank.learning && button),
       make("p.muted", facts(task, kind)),
+      ...bank.drift.filter((one) => one.task === task.name).map((one) => make("p.error", drifting(one))),
       task.classes.length && chips(task.classes.slice(0, CLASSES)),
       more.length && make("details", make("summary", count(more.length, "more class", "more classes")), chips(more)),
     );
@@ -23,10 +24,17 @@ export function showTasks(bank, tasks, [kind]) {
   $("tasks").replaceChildren(...rows);
 }
 
-export function facts({ examples, accuracy, gain, score }, kind) {
+function drifting({ outside, inputs }) {
+  return `${outside} of its last ${inputs} inputs fell just outside it. If they come from a new source, add a few of them.`;
+}
+
+export function facts({ examples, groups, accuracy, accuracy_interval: bounds, untried, gain, score }, kind) {
+  const interval = bounds ? ` (${bounds.map((one) => Math.round(100 * one)).join("–")})` : "";
   return [
     count(examples, kind.example),
-    accuracy !== null && `${percent(accuracy)} validation accuracy`,
+    groups !== null && count(groups, "independent group"),
+    accuracy !== null && `${percent(accuracy)}${interval} balanced accuracy`,
+    untried.length && `${count(untried.length, "class", "classes")} untried`,
     gain !== null && `${gain < 0 ? "" : "+"}${gain.toFixed(1)} dB validation gain`,
     score !== null && `score ${score.toFixed(1)}`,
   ].filter(Boolean).join(" · ");

@@ -1,0 +1,15 @@
+"""Parts of an earlier format as today's. They are converted when they are read, so a bank may be read-only."""
+
+from expertgate.runtime.state import State
+from expertgate.store.layout import LINEAR_TYPES
+from expertgate.store.manifest import TaskRecord
+from expertgate.training.tally import Tally
+
+
+def migrated_expert(state: State, task: TaskRecord) -> State:
+    """In format 1, a linear expert counted its validation answers over all classes. Each now gets an equal share."""
+    if task.expert_type not in LINEAR_TYPES or "hits" not in state:
+        return state
+    tried = (state["tried"] / task.rows).repeat(task.rows)
+    tally = Tally(tried, tried, tried, tried, (state["hits"] / task.rows)[:, None].repeat(1, task.rows))
+    return {name: tensor for name, tensor in state.items() if name not in ("hits", "tried")} | tally.state()

@@ -41,6 +41,7 @@ def show_learned(learned: Learned) -> None:
     if learned.tuning_lost:
         flawless = percent(task.accuracy) == percent(1 - len(task.untried) / len(task.classes))
         why = "it makes no mistake, so tuning was not tried" if flawless else "tuning did not beat it"
+        why = "nothing could be shown, so tuning was not tried" if task.accuracy is None else why
         show(f"The linear expert was kept: on validation examples {why}.")
     for overlap in learned.overlaps:
         shares = f"about {overlap.takes:.0%} of that task's pictures, and lose about {overlap.gives:.0%} of its own"

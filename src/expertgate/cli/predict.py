@@ -1,6 +1,5 @@
 """The command that answers pictures."""
 
-import logging
 import os
 from contextlib import nullcontext
 from functools import partial
@@ -14,7 +13,7 @@ from expertgate.cli.outputs import Outputs
 from expertgate.cli.sheet import sheet
 from expertgate.cli.sorting import Sorter
 from expertgate.cli.terminal import closed_pipe_ignored, count, full_name, say, show, show_json
-from expertgate.errors import DataError, on_command_line
+from expertgate.errors import DataError
 from expertgate.results.answers import ACCEPT, Answer, Likely, Prediction
 from expertgate.store import MEMORY
 from expertgate.store.folder import Store
@@ -49,7 +48,6 @@ def predict(
 
     kind = load_kind(manifest.setup.kind if manifest.setup else DEFAULT_KIND)
     _check_options(bank, kind, out, sort, link)
-    logging.getLogger("expertgate.engine.drift").setLevel(logging.ERROR)  # It is said at the end, in our own terms.
     if ray and sort and any("://" in given for given in inputs):
         cause = "--sort copies files of this machine, not of an object store."
         raise DataError(cause, "Use --csv to list the answers.")
@@ -76,8 +74,6 @@ def predict(
                 add_row(row | {"also": "; ".join(map(_describe_one, prediction.also)), "top": _likely(prediction.top)})
             with closed_pipe_ignored() if csv or sort or out else nullcontext():
                 _show(prediction, row, as_json)
-    for drift in opened.drift():
-        say(drift.worded(on_command_line))
     if out and unknown:
         say(f"Nothing was written for {count(unknown, 'unknown input')}. Use --always or --task to answer those too.")
     if sorter:

@@ -32,14 +32,13 @@ def merge(bank: Snapshot, first: str, second: str, name: str) -> TaskInfo:
         theirs = trained if gate_type(bank.setup.gate).grows else "detectors"
         cause = f"{first!r} and {second!r} cannot be merged without their data, for they have {theirs}."
         raise BankError(cause, t"Keep both and predict with {Option('threshold')}, or learn them again as one.")
-    for task in tasks:
-        loader.gate(bank.setup, task)  # Loading it shows that its tensors are what the merge takes them for.
+    gates = [loader.gate(bank.setup, task) for task in tasks]
     classes = tuple(dict.fromkeys(tasks[0].classes + tasks[1].classes))
     positions = {label: number for number, label in enumerate(classes)}
     numbers = [torch.tensor([positions[label] for label in task.classes] or [0]) for task in tasks]
     parts = [loader.statistics(task).renumber(own, len(classes) or 1) for task, own in zip(tasks, numbers, strict=True)]
     statistics = reduce(add, parts).cut()
-    gate = gate_type(bank.setup.gate).merge([loader.state(task, task.gate) for task in tasks], numbers, statistics)
+    gate = gate_type(bank.setup.gate).merge(gates, numbers, statistics)
     files = [pack(statistics.state()), pack(gate)]
     if kept_type := tasks[0].expert_type:
         states = [loader.state(task, task.expert) for task in tasks]

@@ -38,7 +38,7 @@ class Gate(Protocol):
         """Learn from one task alone. `previous` is the gate's state so far, when the task is being taught more."""
 
     @classmethod
-    def merge(cls, states: Sequence[State], numbers: Sequence[Tensor], statistics: Statistics) -> State:
+    def merge(cls, gates: Sequence[Self], numbers: Sequence[Tensor], statistics: Statistics) -> State:
         """One gate for several tasks, whose classes have become `numbers` in the joint `statistics`."""
         raise TypeError("only a gate that grows is asked to merge")
 

@@ -74,7 +74,7 @@ class AutoencoderGate(Gate):
     needs_reference = True
 
     def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None:
-        self.autoencoder = Autoencoder(state)
+        self.state, self.autoencoder = state, Autoencoder(state)
         self.threshold = Threshold(state)
 
     @classmethod
@@ -95,8 +95,8 @@ class AutoencoderGate(Gate):
         return autoencoder.state() | validation_state(errors, lesson.held.labels[validation], previous)
 
     @classmethod
-    def merge(cls, states: Sequence[State], numbers: Sequence[Tensor], statistics: Statistics) -> State:
-        random = torch.Generator().manual_seed(0)
+    def merge(cls, gates: Sequence[Self], numbers: Sequence[Tensor], statistics: Statistics) -> State:
+        states, random = [gate.state for gate in gates], torch.Generator().manual_seed(0)
         autoencoder = Autoencoder(states[0])
         autoencoder.fit(lambda chosen: statistics.sample(len(chosen), random), torch.arange(BATCH), random)
         return autoencoder.state() | joined_validation(states, numbers)

@@ -46,11 +46,16 @@ class GaussianGate(Gate):
         return {"losses": losses, **errors, **_ceiling(lesson), **_strangeness(lesson, previous)}
 
     @classmethod
-    def merge(cls, states: Sequence[State], numbers: Sequence[Tensor], statistics: Statistics) -> State:
+    def merge(cls, gates: Sequence[Self], numbers: Sequence[Tensor], statistics: Statistics) -> State:
+        states = [gate._state for gate in gates]
         ceilings = [state["ceiling"] for state in states if "ceiling" in state]
         ceiling = {"ceiling": torch.stack(ceilings).amax()} if ceilings else {}
         losses = torch.stack([state["losses"] for state in states]).sum(0)
-        parts = [one for one in map(Validated.from_state, states) if one]
+        parts = []
+        for gate, own in zip(gates, numbers, strict=True):
+            if validated := Validated.from_state(gate._state):
+                before = gate.statistics.renumber(own, len(statistics.counts)).counts
+                parts.append(validated.renumber(own).grown(before, statistics, gate.layer_groups))
         measures = reduce(add, parts).state() if len(parts) == len(states) else {}
         return {"losses": losses, **joined_validation(states, numbers), **ceiling, **measures}
 

@@ -24,7 +24,7 @@ METRICS = Metric(group=0, shrinkage=0.3), Metric(group=2, shrinkage=0.6)
 DOUBT = 0.3
 NEAR = 0.5  # A shortfall.
 BLANK = 1.25  # Times the distance to the nearest class, since one blank picture is not as central as a mean.
-WIDEST, MISFILED = 0.08, 0.4  # In strangeness.
+WIDEST, MISFILED = 0.05, 0.4  # In strangeness.
 UNTAUGHT_ODDS, UNTAUGHT_POWER = 0.3, 6
 RIVAL = 0.8  # A picture is further from another class than from its own by this share of the distance between the two.
 NEW_SOURCE, SOURCE_SHARE = 0.5, 0.25  # In standard deviations, and of the earlier examples.
@@ -81,6 +81,9 @@ class Validated:
             torch.cat([landmarks[:1], landmarks[1:][foreign]]), measures.float(), labels, torch.ones(len(labels))
         )
 
+    def renumber(self, numbers: Tensor) -> Validated:
+        return replace(self, labels=numbers[self.labels])
+
     def grown(self, before: Tensor, after: Statistics, groups: tuple[slice, ...]) -> Validated:
         """As these examples would have fared in the task `after`. Its classes had the counts `before`."""
         measurer, measures = Measurer(after, self.landmarks, groups), self.measures.clone()
@@ -125,7 +128,7 @@ class Strangeness:
 
     def __init__(self, validated: Validated, statistics: Statistics, groups: tuple[slice, ...]) -> None:
         self._measure, scores = Measurer(statistics, validated.landmarks, groups), strangeness(validated.measures)
-        kept = ~_misfiled(scores) | (validated.boosts > 1)
+        kept = ~_misfiled(scores, is_near(validated.measures)) | (validated.boosts > 1)
         self._shares = Shares(scores[kept], (class_weights(validated.labels) * validated.boosts)[kept], WIDEST)
 
     def __call__(self, features: Tensor) -> Verdict:
@@ -137,8 +140,11 @@ class Strangeness:
         return Verdict(novelty, is_near(measures) & pictured, 1 / (1 + odds))
 
 
-def _misfiled(scores: Tensor) -> Tensor:
+def _misfiled(scores: Tensor, near: Tensor) -> Tensor:
     """A stranger that was filed by mistake would let all the others in. Many are no mistake, but a part of the task."""
     excess = scores - scores.median()
     far = excess > max(5 * 1.48 * float(excess.abs().median()), MISFILED)
-    return far & (far.sum() <= max(3, 0.05 * len(scores)))
+    few = max(3, 0.05 * len(scores))
+    if (far | ~near).sum() <= min(few, len(scores) / 12):
+        return far | ~near
+    return far & (far.sum() <= few)

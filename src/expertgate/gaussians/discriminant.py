@@ -52,18 +52,19 @@ class Discriminant:
         self._counts = counts = statistics.counts
         self._most_allowed = torch.full(counts.shape, inf, dtype=torch.double)
         small = (counts > 0) & (counts <= FEW) & (LARGER * counts <= counts.max())
-        for some in small.nonzero()[:, 0].split(256) if small.any() else ():
-            larger = counts >= LARGER * counts[some, None]
-            self._most_allowed[some] = REACH * self.distances(statistics.means[some]).where(larger, inf).amin(1)
+        for count in counts[small].unique():
+            larger = (counts >= LARGER * count).nonzero()[:, 0]
+            for some in (counts == count).nonzero()[:, 0].split(1024):
+                self._most_allowed[some] = REACH * self.distances(statistics.means[some], larger).amin(1)
 
-    def distances(self, features: Tensor) -> Tensor:
+    def distances(self, features: Tensor, classes: Tensor | slice = slice(None)) -> Tensor:
         """d, (pictures, classes)."""
         x = features[:, self._columns].double()
         mapped = self._map(x)
-        distances = mapped.square().sum(1, keepdim=True) - 2 * mapped @ self._mapped_means.T
+        distances = mapped.square().sum(1, keepdim=True) - 2 * mapped @ self._mapped_means[classes].T
         if self._factor is not None:
-            distances = x.square().sum(1, keepdim=True) - 2 * x @ self._means.double().T - distances
-        return (distances + self._lengths).clamp(min=_TINY)
+            distances = x.square().sum(1, keepdim=True) - 2 * x @ self._means[classes].double().T - distances
+        return (distances + self._lengths[classes]).clamp(min=_TINY)
 
     def allowed(self, d: Tensor) -> Tensor:
         """d - d / (n + 1), since a mean of n examples is itself off by 1 / n of the spread. It is infinite if n is 0.

@@ -77,7 +77,7 @@ def load_picture(picture: Picture, size: int | None = None) -> Image.Image:
         raise PictureError("the picture has no pixels.")
     image = image.copy() if size is None else squeeze(image, size)
     # An orientation or a colour profile that came with the file no longer describes these pixels.
-    image.info = {name: value for name, value in image.info.items() if name == "taken"}
+    image.info = {name: value for name, value in image.info.items() if name == "taken" and type(value) is float}
     return image
 
 

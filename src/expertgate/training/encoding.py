@@ -78,8 +78,11 @@ class Encoding:
         new = order[~self._grouping.copies(prior.fingerprints, statistics)[order]] if prior else order
         taught = prior.counts > 0 if prior else torch.zeros(classes, dtype=torch.bool)
         numbers = assign_folds(found, labels, new, taught)
-        if not (independent := prior is not None or bool((numbers != NEVER).any())):
-            numbers = assign_folds(self._grouping.stretches(labels), labels, order, taught)
+        # A class that is all one group shows no accuracy. Cut into stretches, it still shows how its pictures vary.
+        independent = taught | (torch.bincount(labels[numbers != NEVER], minlength=classes) > 0)
+        least = LEAST_EXAMPLES if independent.any() else 2
+        if (cut := (~independent & (torch.bincount(labels, minlength=classes) >= least))[labels]).any():
+            numbers[cut] = assign_folds(self._grouping.stretches(labels), labels, order[cut[order]], taught)[cut]
         about = labels, features, classes, self._context.encoder.layer_groups, prior, independent
         read = self._origin, len(labels), tuple(self.skipped), self._classes, labels, features, pixels, trunk
         count = len(found[new].unique()) if groups is None else None

@@ -68,8 +68,8 @@ class Folds:
     layer_groups: tuple[slice, ...]
     prior: Statistics | None = None
     """What the task knew before, when it is being taught more. It is a part of every fold's rest."""
-    independent: bool = True
-    """False if no class had two groups, so that groups were cut. The folds then say nothing of the accuracy."""
+    independent: Tensor | bool = True
+    """(classes,): False for one whose only group was cut. The folds then say nothing of its accuracy."""
     gathered: Mapping[int, Statistics] | None = None
     """Each fold's statistics, if they were summed elsewhere. `features` then needs only the `validation_rows`."""
     given: Folds | None = None

@@ -23,6 +23,7 @@ REACH = 1.8  # In bursts, shots are linked up to this many times the usual dista
 NEIGHBOUR = 11
 BURSTS, SINGLES = 0.5, 0.6  # The distance to the nearest picture over that to the NEIGHBOURth, in such classes.
 LARGEST = 2 / 3  # Of a class. A larger group is a chain of likenesses, and no burst.
+LARGEST_HINT = 0.4  # Of a class. A folder or a sitting that holds more is a kind of thing, and no object.
 PAUSE = 5  # Seconds between two shots of one sitting.
 DIRECTIONS, POSES = 64, 10
 BLOCK = 2048  # Pictures of a class that are compared with each other.
@@ -38,7 +39,9 @@ class Clues(NamedTuple):
 
     @classmethod
     def of(cls, item: Item) -> Self:
-        return cls(item.label, item.group, os.path.dirname(item.name), item.taken)  # noqa: PTH120 (it is quicker)
+        """Without labels, a folder is more likely to hold a class than an object."""
+        folder = "" if item.label is None else os.path.dirname(item.name)  # noqa: PTH120 (it is quicker)
+        return cls(item.label, item.group, folder, item.taken)
 
 
 class Grouping:
@@ -127,7 +130,7 @@ class _Tree(NamedTuple):
 
     @classmethod
     def of(cls, rows: Tensor, x: Tensor, hints: Tensor) -> Self:
-        """Pictures that share a hint, a folder or a sitting, are joined, unless most of the class shares it."""
+        """Pictures that share a hint, a folder or a sitting, are joined, unless much of the class shares it."""
         from scipy.cluster.hierarchy import linkage  # It is slow to import, and answering does without.
 
         distances = torch.cdist(x - x.mean(0), x - x.mean(0)).square().fill_diagonal_(0) + 1e-12
@@ -136,7 +139,7 @@ class _Tree(NamedTuple):
         closeness = np.median([near[:, 1] / mean, near[:, 1] / near[:, -1]], axis=1)
         for hint in hints:
             same = (hint[:, None] == hint) & (hint >= 0)
-            distances[same & (same.sum(1) <= LARGEST * len(x))] = 0
+            distances[same & (same.sum(1) <= LARGEST_HINT * len(x))] = 0
         return cls(rows, linkage(distances.numpy()[np.triu_indices(len(x), 1)], "single"), mean, closeness)
 
     def cut(self, nearest: float, contrast: float, copy: float) -> Tensor:

@@ -65,6 +65,10 @@ class Tally:
         faded = Tally(own.eligible, share * own.tried, share**2 * own.squares, share**2 * own.learned, share * right)
         return faded + later
 
+    def without(self, classes: Tensor) -> Tally:
+        """With nothing known of the classes that are marked."""
+        return Tally(*(x * ~classes[: x.shape[-1]] for x in vars(self).values()))
+
     def __add__(self, other: Tally) -> Tally:
         return Tally(*map(torch.add, vars(self).values(), vars(other).values(), strict=True))
 

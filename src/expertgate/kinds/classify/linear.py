@@ -35,7 +35,10 @@ class LinearExpert(Expert):
             losses, tally = validated.losses, folds.tally(validated.right, folds.each)
             if previous:
                 losses = losses + folds.prior_share * previous["losses"]
-                tally = Tally.from_state(previous).followed_by(tally, validated.lost)
+                earlier = Tally.from_state(previous)
+                # The user's own set may be the same as last time, and must not count twice.
+                earlier = earlier.without(tally.tried > 0) if lesson.validation else earlier
+                tally = earlier.followed_by(tally, validated.lost)
         else:
             assert previous
             losses, tally = previous["losses"], Tally.from_state(previous)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from expertgate.errors import BankError, DataError, EncoderError, ExpertGateError, MissingExtraError, PictureError
 from expertgate.results.answers import Answer, Drift, Played, Prediction
 from expertgate.results.scores import Evaluation
+from expertgate.results.summary import Summary
 from expertgate.results.tasks import Checked, Forgotten, Learned, TaskInfo
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ __all__ = [
     "PictureError",
     "Played",
     "Prediction",
+    "Summary",
     "TaskInfo",
 ]
 

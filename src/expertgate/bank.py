@@ -19,6 +19,7 @@ from expertgate.engine.drift import Monitor
 from expertgate.engine.evaluation import evaluate
 from expertgate.engine.learning.algorithm import learn
 from expertgate.engine.learning.plan import make_plan
+from expertgate.engine.learning.reading import dry_run
 from expertgate.engine.learning.request import Choices, Parents, Request, Training, Validating
 from expertgate.engine.learning.variations import learn_in_parallel, related
 from expertgate.engine.loader import Loader
@@ -26,9 +27,11 @@ from expertgate.engine.merging import merge
 from expertgate.engine.routing import LIVE_WINDOW, Window
 from expertgate.engine.snapshot import Snapshots
 from expertgate.errors import OptionError, PictureError
+from expertgate.inputs.hints import Label
 from expertgate.kinds.protocol import Episodes
 from expertgate.results.answers import Drift, Played, Prediction
 from expertgate.results.scores import Evaluation
+from expertgate.results.summary import Summary
 from expertgate.results.tasks import Checked, Forgotten, Learned, TaskInfo, bank_html
 from expertgate.runtime import Progress, silent
 from expertgate.runtime.devices import choose_device
@@ -109,6 +112,8 @@ class Bank:
         data: Data,
         labels: Iterable[object] | None = None,
         *,
+        label: Label | None = None,
+        on_read: Callable[[Summary], object] | None = None,
         kind: str | None = None,
         gate: str | None = None,
         encoder: str | os.PathLike[str] | None = None,
@@ -130,9 +135,12 @@ class Bank:
     ) -> Learned:
         """Learn a task from its own data alone. No other task changes, and on an error nothing does.
 
-        `data` is a folder with a folder for each class, a CSV of path and label, a torch Dataset, (picture, label)
-        pairs, or pictures with `labels`. `kind`, `gate` and `encoder` are fixed by the bank's first task. `add`
-        teaches a known task more examples or classes; `replace` starts it again.
+        `data` is a folder with a folder for each class, an archive, a table of path and label, a torch Dataset,
+        (picture, label) pairs, or pictures with `labels`. `label` names the labels' column, or is a pattern that finds
+        them in the files' names. `on_read` is given what `dry_run` returns, before the work starts.
+
+        `kind`, `gate` and `encoder` are fixed by the bank's first task. `add` teaches a known task more examples or
+        classes; `replace` starts it again.
 
         Shots of one object are validated together. They are found from the pictures, unless `groups` names each
         example's, or the pattern `group` finds its name in the path. `validation` is a set to validate on instead.
@@ -148,10 +156,17 @@ class Bank:
         """
         training = Training(expert, tune, sources, parents, steps, seed, parallel)
         choices, validating = Choices(kind, gate, encoder, preset, reference), Validating(groups, group, validation)
-        request = Request(task, choices, training, validating, add, replace, generalist)
+        request = Request(task, choices, training, validating, add, replace, generalist, label, on_read)
         run = learn_in_parallel if parallel else learn
         plan = partial(make_plan, self._loader, request, data, labels, self._progress)
         return afresh(lambda: run(plan()), data, labels, groups, validation)
+
+    def dry_run(self, task: str, data: Data, labels: Iterable[object] | None = None, **options: Any) -> Summary:
+        """What `learn` would read, given the same options: the classes, the split, the groups and what is left out.
+
+        It refuses the data that `learn` would refuse by its layout. No encoder runs, and nothing is written.
+        """
+        return dry_run(self._store, Request.of(task, **options), data, labels)
 
     @overload
     def predict(self, inputs: Image.Image | bytes, **options: Unpack[Asking]) -> Prediction: ...
@@ -207,14 +222,20 @@ class Bank:
         return bank.kind.play(live_streams(bank), bank.setup.encoder.size, game, options)
 
     def evaluate(
-        self, data: Mapping[str, Data], *, details: bool = False, strangers: Inputs | None = None
+        self,
+        data: Mapping[str, Data],
+        *,
+        details: bool = False,
+        strangers: Inputs | None = None,
+        label: Label | None = None,
     ) -> Evaluation:
         """Answer each task's test data with no task label, and score the answers.
 
         `details` also gathers what `expertgate.report` shows, such as relatedness and the worst mistakes.
         `strangers` are inputs that fit no task, to measure how well they are turned away.
+        `label` is as for `learn`, and holds for every task's data.
         """
-        work = partial(evaluate, self._latest, data, self._progress, details, strangers)
+        work = partial(evaluate, self._latest, data, self._progress, details, strangers, label)
         return afresh(work, *data.values(), strangers) if isinstance(data, Mapping) else work()
 
     def drift(self) -> list[Drift]:

@@ -4,6 +4,7 @@ Python, the command line and HTTP each spell an option in their own way, so a me
 template string, and each of them words it with its own `Spelling`.
 """
 
+import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from string.templatelib import Template, convert
@@ -28,7 +29,9 @@ def in_python(option: Option) -> str:
 def on_command_line(option: Option) -> str:
     if isinstance(option.value, list):  # A list is its option in the singular, repeated.
         return " ".join(f"--{option.name.removesuffix('s')} {one}" for one in option.value)
-    return f"--{option.name}" + ("" if option.value is None or option.value is True else f" {option.value}")
+    return f"--{option.name}" + (
+        "" if option.value is None or option.value is True else f" {shlex.quote(str(option.value))}"
+    )
 
 
 class Text:
@@ -78,6 +81,10 @@ class PictureError(DataError):
 
 class NoLabelsError(DataError):
     """The data has no labels, and some are needed."""
+
+
+class PairsError(DataError):
+    """What was given as two classes is the same pictures, before and after."""
 
 
 class BankError(ExpertGateError):

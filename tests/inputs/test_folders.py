@@ -87,7 +87,7 @@ def test_a_class_may_be_called_train(make, picture):
     ("paths", "message"),
     [
         ([], "d does not exist"),
-        (["d"], "neither a folder nor a CSV"),
+        (["d"], "not a folder, an archive or a table"),
         (["d/.DS_Store"], "d holds no pictures"),
         (["d/1.jpg"], "no class folders"),
         (["d/train/1.jpg", "d/test/1.jpg"], "d/train has no class folders"),

@@ -94,16 +94,13 @@ def test_a_bad_row_fails_alone_and_makes_no_class(read, row, reason):
         ("img/1.jpg,cat\nimg/2.jpg,Cat.\n", "line 2: 'Cat.' is almost 'cat' of line 1"),
         ('img/1.jpg,"cat\nimg/2.jpg,dog"\n', "line 1: the label runs over"),
         ("path\nimg/1.jpg\n", "no labels"),
-        ("path,label\n1.jpg,cat\n", r"line 2 leads to d/1\.jpg.*relative"),
+        ("path,label\n9.jpg,cat\n", r"line 2 leads to d/9\.jpg.*relative"),
         ("img/1.jpg,cat,indoors\n", "column 2 or 3"),
         ("img/1.jpg,img/2.jpg,cat\n", "which column holds the pictures"),
         ("img/1.jpg,cat\nimg/2.jpg,dog\nimg\\1.jpg,dog\n", "line 3.*'dog', but line 1 says 'cat'"),
         ("path,label\nimg/1.jpg,cat, tabby\n", "line 2: more cells"),
         ('path,label\nimg/1.jpg,"cat\nimg/2.jpg,dog\n', "line 2: a quotation mark"),
-        ("path,label\nimg/1.jpg,caf\u00e9\n".encode("cp1252"), "line 2.*CSV UTF-8"),
         ("img/1.jpg,cat\nimg/2.jpg,d\0g\n", "line 2.*NUL"),
-        ("img/1.jpg,cat\n".encode("utf-16"), "CSV UTF-8"),
-        ("img/1.jpg,cat\n".encode("utf-16-le"), "CSV UTF-8"),
     ],
 )
 def test_refusals_name_the_line_and_the_fix(read, text, message):

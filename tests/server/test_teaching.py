@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from expertgate import Bank
+from expertgate import Bank, PictureError
 from expertgate.server import limits
 from expertgate.server.staging import Staged
 
@@ -162,6 +162,19 @@ def test_other_kinds_learn_what_the_library_does(serve, tmp_path, ended, kind, r
     client.post("/tasks", params=query, files=parts(folder))
     learned = ended(client)["learned"]
     assert (learned["task"]["kind"], learned["task"]["examples"], learned["skipped"]) == (kind, examples, [])
+
+
+def test_an_uploaded_table_finds_only_uploaded_pictures(photos):
+    staged, outside = Staged("shapes"), next((photos / "shapes/train/star").iterdir())
+    for name in "v2/images/a.png", "v2/images/b.png":
+        staged.receive(name)(outside.read_bytes())
+    staged.receive("v2/labels.csv")(f"id,label\na,cat\nb,dog\n{outside},cat\n".encode())
+    staged.arrange()
+    first, second, third = staged.labelled()
+    assert (first.name, second.label, second.load(4).size) == ("shapes/v2/images/a.png", "dog", (4, 4))
+    with pytest.raises(PictureError, match="no such file"):
+        third.load()
+    staged.close()
 
 
 def test_frames_keep_their_natural_order():

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from expertgate.cli.options import BankPath, Device, Json, Memory, open_bank
+from expertgate.cli.options import BankPath, Device, Json, Label, Memory, open_bank
 from expertgate.cli.terminal import count, full_name, say, say_skipped, show, show_json, show_table
 from expertgate.errors import DataError, name_some
 from expertgate.results.scores import Evaluation
@@ -23,6 +23,7 @@ def evaluate(
     as_json: Json = False,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a report, as one HTML file.")] = None,
     strangers: Annotated[str | None, typer.Option(metavar="DIR", help="Pictures that fit no task.")] = None,
+    label: Label = None,
     memory: Memory = MEMORY,
     device: Device = None,
 ) -> None:
@@ -36,7 +37,7 @@ def evaluate(
 
     with open_bank(bank, device, memory=memory) as opened:
         run = partial(write_report, opened, data, report) if report else partial(opened.evaluate, data)
-        evaluation = run(strangers=strangers)
+        evaluation = run(strangers=strangers, label=label)
     say_skipped(evaluation.skipped)
     for task, untaught in evaluation.untaught.items():
         names = name_some(map(repr, untaught))

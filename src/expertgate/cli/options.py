@@ -19,6 +19,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps. By default, the best at hand.")]
 Memory = Annotated[int, typer.Option(min=0, metavar="MB", help="The budget for loaded experts.")]
+Label = Annotated[
+    str | None, typer.Option(metavar="COLUMN|PATTERN", help="The labels' column, or a pattern on the files' names.")
+]
 Ray = Annotated[str | None, typer.Option(metavar="local|ADDRESS", help="Run on Ray. Paths may then be like s3://.")]
 Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Ray's workers. By default, one a GPU or core.")]
 

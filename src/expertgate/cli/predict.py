@@ -15,6 +15,7 @@ from expertgate.cli.sorting import Sorter
 from expertgate.cli.terminal import closed_pipe_ignored, count, full_name, say, show, show_json
 from expertgate.errors import DataError
 from expertgate.results.answers import ACCEPT, Answer, Likely, Prediction
+from expertgate.runtime.addresses import local_path
 from expertgate.store import MEMORY
 from expertgate.store.folder import Store
 
@@ -44,13 +45,14 @@ def predict(
     """Answer pictures, with no task label. The exit status is 1 if any could not be read."""
     manifest = Store(bank).read_existing()
     from expertgate.kinds import load_kind
-    from expertgate.kinds.protocol import DEFAULT_KIND
+    from expertgate.kinds.reader import DEFAULT_KIND
 
     kind = load_kind(manifest.setup.kind if manifest.setup else DEFAULT_KIND)
     _check_options(bank, kind, out, sort, link)
     if ray and sort and any("://" in given for given in inputs):
         cause = "--sort copies files of this machine, not of an object store."
         raise DataError(cause, "Use --csv to list the answers.")
+    inputs = inputs if ray else [local_path(given) if given.startswith("file://") else given for given in inputs]
     outputs, failed, unknown = Outputs(out, inputs), False, 0
     sorter = Sorter(sort, {one.name: one.classes for one in manifest.tasks}, link) if sort else None
     inputs = sorter.without_sorted(inputs) if sorter else inputs

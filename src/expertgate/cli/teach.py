@@ -7,12 +7,13 @@ from typing import Annotated, Any
 import typer
 
 from expertgate.cli.learned import knowledge, show_learned
-from expertgate.cli.options import BankPath, Device, Json, Ray, Workers, Yes, open_bank, open_on
+from expertgate.cli.options import BankPath, Device, Json, Label, Ray, Workers, Yes, open_bank, open_on
+from expertgate.cli.summary import show_dry_run, show_summary
 from expertgate.cli.terminal import say, say_skipped, show, show_json, show_table
 from expertgate.errors import BankError, name_some
 from expertgate.store.folder import Store
 
-_DATA = "Class folders, a CSV of path and label, input/ and target/, clips, or a game."
+_DATA = "Class folders, an archive, a table of path and label, input/ and target/, clips, or a game."
 DataPath = Annotated[str, typer.Argument(metavar="DATA", help=_DATA)]
 
 
@@ -20,6 +21,8 @@ def learn(
     bank: BankPath,
     task: Annotated[str, typer.Argument(metavar="TASK", help="The task's name.")],
     data: DataPath,
+    label: Label = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be learned.")] = False,
     group: Annotated[
         str | None, typer.Option(metavar="PATTERN", help=r"Names each picture's object from its path, as '^(\d+)_'.")
     ] = None,
@@ -54,11 +57,15 @@ def learn(
     chosen: Any = parent or (int(parents) if parents and parents.isdecimal() else parents)
     if replace and not add and not Store(bank).read().find(task):
         say(f"There is no task {task!r} to replace, so it is learned as a new one.")
+    options: Any = {"kind": kind, "gate": gate, "encoder": encoder, "preset": preset, "reference": reference}
+    options |= {"expert": expert, "tune": tune, "sources": sources, "steps": steps, "seed": seed}
+    options |= {"parents": chosen, "parallel": parallel, "group": group, "validation": validation}
+    options |= {"add": add, "replace": replace, "generalist": generalist, "label": label}
+    if dry_run:
+        show_dry_run(bank, task, data, options, on_ray=ray is not None)
+        return
     with open_on(ray, workers, bank, device) as opened:
-        parts: Any = {"kind": kind, "gate": gate, "encoder": encoder, "preset": preset, "reference": reference}
-        training: Any = {"expert": expert, "tune": tune, "sources": sources, "steps": steps, "seed": seed}
-        training |= {"parents": chosen, "parallel": parallel, "group": group, "validation": validation}
-        learned = opened.learn(task, data, add=add, replace=replace, generalist=generalist, **parts, **training)
+        learned = opened.learn(task, data, on_read=show_summary, **options)
     say_skipped(learned.skipped)
     show_learned(learned)
     if learned.merge_with:

@@ -11,13 +11,14 @@ from expertgate.bank import Bank, Data, Inputs
 from expertgate.cluster.connection import ClusterError, connect
 from expertgate.cluster.jobs import Workers, dataset_of, values_of
 from expertgate.cluster.lessons import encode_on
-from expertgate.cluster.objects import find_anywhere, is_uri, read_stored
+from expertgate.cluster.objects import find_anywhere, read_stored
 from expertgate.cluster.parcel import Parcel
 from expertgate.cluster.shards import rounds
 from expertgate.encoders.weights import download
 from expertgate.engine.answering import Question, answer, in_batches
 from expertgate.engine.learning.algorithm import learn
 from expertgate.engine.learning.plan import Plan, make_plan
+from expertgate.engine.learning.reading import fetched
 from expertgate.engine.learning.request import Request
 from expertgate.engine.learning.setup import choose_kind
 from expertgate.engine.routing import Window
@@ -26,6 +27,7 @@ from expertgate.inputs import Item
 from expertgate.kinds import Kind
 from expertgate.results.answers import Prediction
 from expertgate.results.tasks import Learned
+from expertgate.runtime.addresses import is_uri
 from expertgate.store.folder import afresh
 
 _WITHOUT = "Do this without Ray."
@@ -61,13 +63,10 @@ class Cluster:
         request = Request.of(task, **options)
         kind = choose_kind(self._loader, self._loader.store.read(), request.choices, None if is_uri(data) else data)
         _check_kind(kind)
-        if is_uri(data):
-            if labels is not None:
-                raise DataError("a folder brings its own labels.", "Leave out labels, or give a list of pictures.")
-            data = read_stored(data, labelled=kind.reader.labelled)
-        if is_uri(held := request.validating.validation):
-            held = read_stored(held, labelled=kind.reader.labelled)
-            request = replace(request, validating=replace(request.validating, validation=held))
+        if is_uri(data) and labels is not None:
+            raise DataError("a folder brings its own labels.", "Leave out labels, or give a list of pictures.")
+        held = request.validating.validation
+        request, data = fetched(read_stored, kind.reader, self._loader.store.read(), request, data)
         plan = partial(make_plan, self._loader, request, data, labels, self._progress)
         return afresh(lambda: self._learn(plan()), data, labels, request.validating.groups, held)
 

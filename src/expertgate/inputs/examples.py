@@ -6,8 +6,10 @@ from contextlib import suppress
 from copy import replace
 from typing import Any
 
-from expertgate.errors import DataError, NoLabelsError
+from expertgate.errors import DataError, NoLabelsError, Option, OptionError
+from expertgate.inputs.archives import files_at
 from expertgate.inputs.arrays import is_array, is_stack
+from expertgate.inputs.catalogue import read_table
 from expertgate.inputs.datasets import (
     dataset_has_labels,
     dataset_item,
@@ -18,27 +20,44 @@ from expertgate.inputs.datasets import (
     taken,
 )
 from expertgate.inputs.finding import is_single, single_item
-from expertgate.inputs.folders import SPLIT_NAMES, Split, read_folder, subfolders
-from expertgate.inputs.hugging_face import NO_PICTURES, Columns, has_splits, is_hugging_face, read_columns, read_stream
+from expertgate.inputs.folders import read_folder
+from expertgate.inputs.hints import NO_HINTS, Hints
+from expertgate.inputs.hugging_face import (
+    NO_PICTURES,
+    Columns,
+    has_splits,
+    is_hugging_face,
+    read_columns,
+    read_stream,
+    with_label,
+)
 from expertgate.inputs.items import Examples
 from expertgate.inputs.labels import Labels, label_names
-from expertgate.inputs.names import printable
-from expertgate.inputs.tables import TABLE_SUFFIXES, read_table
-from expertgate.inputs.walking import as_folder, as_path, is_folder
+from expertgate.inputs.names import has_table_suffix, printable
+from expertgate.inputs.patterns import labels_by_pattern
+from expertgate.inputs.splits import SERVED_BY, Split, plain_split
+from expertgate.inputs.walking import LOCAL, Files, as_path, is_folder
+from expertgate.runtime.addresses import elsewhere, shown
 
 
-def read_examples(data: Any, labels: Labels = None, *, labelled: bool, split: Split) -> Examples:
+def read_examples(
+    data: Any, labels: Labels = None, *, labelled: bool, split: Split, hints: Hints = NO_HINTS
+) -> Examples:
     """Understand `data`, without decoding it. Raises `DataError`.
 
-    `data` is a folder, a CSV or TSV file, pictures or a batch (with `labels`), (picture, label) pairs, dicts, or a
+    `data` is a folder, an archive, a table, pictures or a batch (with `labels`), (picture, label) pairs, dicts, or a
     data set of torch or Hugging Face. `split` picks the part of data that has splits. Labels count only if `labelled`.
     """
+    if hints.label is not None and labels is not None:
+        raise OptionError(t"{Option('labels')} gives the labels, and {Option('label')} finds them.", "Give only one.")
     if isinstance(data, str | os.PathLike):
         path = as_path(data)
         if labels is not None:
             cause = f"{printable(path)} brings its own labels."
             raise DataError(cause, "Leave out labels, or give a list of pictures.")
-        return _read_path(path, labelled=labelled, split=split)
+        return _read_path(path, hints, labelled=labelled, split=split)
+    if hints.label is not None:
+        return _read_by_label(data, hints, split)
     if has_splits(data):
         examples = _read_split(data, split, labels, labelled)
         with suppress(DataError):  # There is none, or it has no labels.
@@ -55,25 +74,65 @@ def read_examples(data: Any, labels: Labels = None, *, labelled: bool, split: Sp
 
 
 def has_labels(data: Any) -> bool:
-    """False for a folder that has no folders in it, and for a data set of pictures alone."""
+    """False for a folder or a data set of pictures alone."""
     if has_splits(data):
         data = data[_choose_split(data, "train", labelled=False)]
     if is_hugging_face(data):
         return Columns(data).has_labels()
     if is_dataset(data):
         return dataset_has_labels(data)
-    return (folder := as_folder(data)) is None or bool(subfolders(folder))
+    try:
+        if isinstance(data, str | os.PathLike):
+            read_examples(data, labelled=True, split="train")
+    except DataError:  # Any other fault shows again when it is read without them.
+        return False
+    return True
 
 
-def _read_path(path: str, *, labelled: bool, split: Split) -> Examples:
-    if is_folder(path):
-        return read_folder(path, labelled=labelled, split=split)
-    if not os.path.exists(path):  # noqa: PTH110 (`Path.exists` takes "" for the current folder)
+def refuse_address(path: str) -> None:
+    if remedy := elsewhere(path):
+        raise DataError(f"{printable(shown(path))} is an address, and not a path on this machine.", remedy)
+
+
+def find_data(path: str) -> Files:
+    """Where the folder, the archive or the file is. Raises `DataError` if there is none."""
+    refuse_address(path)
+    files = files_at(path)
+    if not (os.path.exists(path) if files is LOCAL else files.is_file(path) or is_listed(path, files)):  # noqa: PTH110
         raise DataError(f"{printable(path) or repr(path)} does not exist.", "Check the path.")
-    if not path.lower().endswith(TABLE_SUFFIXES) or not os.path.isfile(path):  # noqa: PTH113
-        remedy = "Give a folder of pictures (unpack an archive first), or a table of path and label saved as CSV."
-        raise DataError(f"{printable(path)} is neither a folder nor a CSV file.", remedy)
-    return read_table(path, labelled=labelled)
+    return files
+
+
+def is_listed(path: str, files: Files) -> bool:
+    """Whether it is a folder, or an archive that stands for one."""
+    if files is LOCAL:
+        return is_folder(path)
+    with suppress(OSError):
+        files.entries(path)
+        return True
+    return False
+
+
+def _read_path(path: str, hints: Hints, *, labelled: bool, split: Split) -> Examples:
+    if is_listed(path, files := find_data(path)):
+        return read_folder(path, labelled=labelled, split=split, files=files, hints=hints)
+    if not has_table_suffix(path) or not files.is_file(path):
+        remedy = "Give a folder, a zip or tar archive, or a table as CSV, TSV, TXT, JSON Lines, Parquet or .xlsx."
+        raise DataError(f"{printable(path)} is not a folder, an archive or a table that can be read.", remedy)
+    return read_table(path, files, hints, labelled=labelled, split=split)
+
+
+def _read_by_label(data: Any, hints: Hints, split: Split) -> Examples:
+    """A column of a data set or of dicts, or a pattern on the names in a list of paths."""
+    if has_splits(data) or is_hugging_face(data):
+        return read_examples(with_label(data, hints.label), labelled=True, split=split)
+    pictures = [] if is_dataset(data) or is_stream(data) else _as_list(data)
+    if pictures and all(isinstance(row, Mapping) and hints.label in row for row in pictures):
+        return _read_pictures(pictures, [row[hints.label] for row in pictures], labelled=True)
+    if pictures and hints.label and not hints.column and all(isinstance(one, str | os.PathLike) for one in pictures):
+        return labels_by_pattern(_read_pictures(pictures, None, labelled=False), hints.label)
+    cause = t"the data has no such column as {Option('label')} names, and no names of files for a pattern."
+    raise DataError(cause, t"Give a list with a label for each picture as {Option('labels')}.")
 
 
 def _read_split(splits: Any, split: Split, labels: Labels, labelled: bool) -> Examples:
@@ -82,7 +141,12 @@ def _read_split(splits: Any, split: Split, labels: Labels, labelled: bool) -> Ex
 
 
 def _choose_split(splits: Any, split: Split, labelled: bool) -> Any:
-    found = [key for name in SPLIT_NAMES[split] for key in splits if str(key).lower() == name]
+    found = [
+        key
+        for one in SERVED_BY[split]
+        for key in sorted(splits, key=lambda key: len(str(key)))
+        if plain_split(str(key)) == one
+    ]
     if not found:
         first = str(next(iter(splits)))
         cause = f"the data set has no {split!r} split, only {', '.join(repr(str(key)) for key in splits)}."

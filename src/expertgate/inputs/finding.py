@@ -2,8 +2,9 @@
 
 import io
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from contextlib import suppress
+from copy import replace
 from functools import partial
 from itertools import count
 from numbers import Number
@@ -15,19 +16,23 @@ from expertgate.errors import DataError
 from expertgate.inputs.arrays import is_array, is_batch
 from expertgate.inputs.datasets import dataset_item, example_picture, is_dataset, is_stream, picture_key, rows_of, taken
 from expertgate.inputs.hugging_face import Columns, has_splits, is_hugging_face
-from expertgate.inputs.items import Item, file_item
+from expertgate.inputs.items import Item, file_item, unreadable_item
 from expertgate.inputs.walking import as_folder, as_path, walk_or_fail
+from expertgate.runtime.addresses import elsewhere, is_uri, shown
 
 _IN_A_COLUMN = (Image.Image, str, bytes, dict)
 
 
-def find_inputs(inputs: object) -> Iterator[Item]:
+type Fetch = Callable[[str], Iterable[Item]]
+
+
+def find_inputs(inputs: object, fetch: Fetch | None = None) -> Iterator[Item]:
     """The items in a picture, a folder, a batch, a data set or any iterable of those, lazily and in order.
 
     What cannot be read becomes an item that fails to load, so the rest are still answered. Only a data set whose
-    pictures cannot be found at all raises `DataError`.
+    pictures cannot be found at all raises `DataError`. `fetch` gives the items at an address.
     """
-    return _find(inputs, count())
+    return _find(inputs, count(), fetch)
 
 
 def is_single(inputs: object) -> bool:
@@ -70,15 +75,21 @@ def count_inputs(inputs: Any) -> int | None:
 
 def single_item(picture: Any, position: int, label: str | None = None) -> Item:
     if isinstance(picture, str | os.PathLike):
-        return file_item(as_path(picture), label)
+        if remedy := elsewhere(path := as_path(picture)):
+            reason = f"an address, and not a path on this machine. {remedy}"
+            return replace(unreadable_item(shown(path), reason), label=label)
+        return file_item(path, label)
     return Item(f"#{position}", partial(example_picture, picture) if isinstance(picture, Mapping) else picture, label)
 
 
-def _find(inputs: Any, positions: Iterator[int]) -> Iterator[Item]:
-    if is_single(inputs):
+def _find(inputs: Any, positions: Iterator[int], fetch: Fetch | None) -> Iterator[Item]:
+    if fetch and is_uri(inputs):
+        next(positions)
+        yield from fetch(inputs)
+    elif is_single(inputs):
         yield single_item(inputs, next(positions))
     elif _is_pair(inputs):
-        yield from _find(inputs[0], positions)
+        yield from _find(inputs[0], positions, fetch)
     elif isinstance(inputs, str | os.PathLike):
         for item in walk_or_fail(as_path(inputs)):
             next(positions)
@@ -87,21 +98,25 @@ def _find(inputs: Any, positions: Iterator[int]) -> Iterator[Item]:
         for split, part in inputs.items():
             yield from (Item(f"{split}#{at}", picture) for at, picture in enumerate(Columns(part).pictures()))
     elif isinstance(inputs, Mapping):
-        yield from _find(_batch_in(inputs), positions)
+        yield from _find(_batch_in(inputs), positions, fetch)
     elif is_hugging_face(inputs):
         yield from (Item(f"#{next(positions)}", picture) for picture in Columns(inputs).pictures())
     elif is_stream(inputs):
         for row in rows_of(inputs):
-            yield from _find(example_picture(row) if isinstance(row, tuple | list) else row, positions)
+            yield from _find(example_picture(row) if isinstance(row, tuple | list) else row, positions, fetch)
     elif is_dataset(inputs):
         for index in range(len(inputs)):
             yield dataset_item(inputs, index, f"#{next(positions)}")
     elif is_array(inputs):
         for picture in inputs:
-            yield single_item(picture, next(positions))
+            yield from (
+                _find(picture, positions, fetch)
+                if isinstance(picture, str)
+                else [single_item(picture, next(positions))]
+            )
     else:
         for part in taken(inputs):
-            yield from _find(part, positions)
+            yield from _find(part, positions, fetch)
 
 
 def _batch_in(columns: Mapping[Any, Any]) -> Any:

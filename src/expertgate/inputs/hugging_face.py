@@ -6,7 +6,7 @@ from typing import Any
 
 from PIL import Image
 
-from expertgate.errors import DataError, PictureError
+from expertgate.errors import DataError, Option, PictureError
 from expertgate.inputs.datasets import (
     as_picture,
     class_names,
@@ -28,6 +28,19 @@ def is_hugging_face(value: object) -> bool:
 def has_splits(value: object) -> bool:
     """Whether this is a DatasetDict or an IterableDatasetDict."""
     return isinstance(value, Mapping) and bool(value) and all(map(is_hugging_face, value.values()))
+
+
+def with_label(data: Any, column: object) -> Any:
+    """A data set, or each of its splits, with that column as the one headed "label"."""
+    if has_splits(data):
+        return {name: with_label(part, column) for name, part in data.items()}
+    names = list(data.features or next(rows_of(data.with_format(None)), {}))
+    if column not in names:
+        cause = f"the data set has no column {column!r}, only {', '.join(map(repr, names))}."
+        raise DataError(cause, t"Give one of those as {Option('label')}.")
+    if column == "label":
+        return data
+    return data.remove_columns([name for name in names if name.lower() == "label"]).rename_column(column, "label")
 
 
 class Columns:

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import replace
 from dataclasses import dataclass, field
 from itertools import starmap
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from PIL import Image
 
-from expertgate.errors import PictureError
+from expertgate.errors import PictureError, Text
 from expertgate.inputs.names import printable
 from expertgate.inputs.pictures import Picture, load_picture
-from expertgate.results.answers import Prediction
+from expertgate.results.answers import Prediction, Skipped
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,34 @@ def file_item(path: str, label: str | None = None) -> Item:
     return Item(printable(path), path, label)
 
 
-def unreadable_item(name: str, reason: str) -> Item:
+@dataclass(frozen=True)
+class Unreadable:
+    """In place of a picture that is known to be of no use. `sort` is the reason in a few words, for counting."""
+
+    reason: str
+    sort: str
+
+    def __call__(self) -> NoReturn:
+        raise PictureError(self.reason)
+
+
+def unreadable_item(name: str, reason: str, sort: str = "unreadable") -> Item:
     """An item that fails when it is loaded, so that it is reported in its turn and stops nothing else."""
+    return Item(printable(name), Unreadable(printable(reason), sort))
 
-    def fail() -> NoReturn:
-        raise PictureError(printable(reason))
 
-    return Item(printable(name), fail)
+@dataclass(frozen=True)
+class Source:
+    """How some examples were found, in words for the user."""
+
+    labels: str | None = None
+    split: str | None = None
+    notes: tuple[Text, ...] = ()
+    tables: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()
+    """Those that were read whole. None is named if the examples were picked from among others."""
+    left_out: Callable[[], Iterable[Skipped]] = tuple
+    """What the data holds besides them, such as masks and other splits."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +80,7 @@ class Examples:
     _items: Callable[[], Iterable[Item]] = field(repr=False)
     validation: Examples | None = None
     """The validation split beside them, if they are a training split that has one."""
+    source: Source = Source()
 
     @classmethod
     def of(cls, origin: str, items: Sequence[Item]) -> Examples:
@@ -68,6 +90,10 @@ class Examples:
     def mapped(self, change: Callable[[int, Item], Item]) -> Examples:
         """With `change(position, item)` in place of each item."""
         return replace(self, _items=lambda: starmap(change, enumerate(self)))
+
+    def sourced(self, **changes: Any) -> Examples:
+        """With these fields of its `source` changed."""
+        return replace(self, source=replace(self.source, **changes))
 
     def __len__(self) -> int:
         return self._count

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from expertgate.inputs.items import Item, file_item, unreadable_item
+from expertgate.inputs.pictures import open_file
+from expertgate.runtime.addresses import local_path
 
 _CLUTTER = {"thumbs.db", "desktop.ini", "$recycle.bin", "system volume information", "__macosx", "icon\r", "@eadir"}
 
@@ -18,8 +20,8 @@ def is_clutter(name: str) -> bool:
 
 
 def as_path(value: str | os.PathLike[str]) -> str:
-    """A path as the user gave it. `Path` would tidy it, and raise on an unknown user after "~"."""
-    return os.path.expanduser(os.fsdecode(value))  # noqa: PTH111
+    """A path as the user gave it, or the one that a file:// address means."""
+    return local_path(value)
 
 
 def as_folder(value: object) -> str | None:
@@ -44,15 +46,44 @@ def _leads_back(link: os.DirEntry[str]) -> bool:
     return any(step.resolve().is_relative_to(target) for step in (parent, *way.parents))
 
 
+def read_file(path: str, most: int) -> bytes | None:
+    """None if it has more than `most` bytes. Raises `PictureError`, as `open_file` does."""
+    with open_file(path) as file:
+        return file.read() if os.fstat(file.fileno()).st_size <= most else None
+
+
 class Files(NamedTuple):
-    """Where folders are: on this machine, or in an object store. `entries` is as `list_folder`, and `item` as
-    `file_item`."""
+    """Where folders are: on this machine, in an archive or in an object store. `entries` is as `list_folder`, `item`
+    as `file_item`, and `read` as `read_file`."""
 
     entries: Callable[[str], list[tuple[str, bool]]]
     item: Callable[[str, str | None], Item]
+    read: Callable[[str, int], bytes | None]
+    is_file: Callable[[str], bool]
 
 
-LOCAL = Files(list_folder, file_item)
+LOCAL = Files(list_folder, file_item, read_file, os.path.isfile)
+
+
+def is_under(path: str, folder: str) -> bool:
+    if ".." in path:
+        path, folder = os.path.abspath(path), os.path.abspath(folder)  # noqa: PTH100 (`Path` keeps a "..")
+    folder = folder.rstrip("/" + os.sep)
+    return path.startswith((folder + "/", folder + os.sep))
+
+
+def paths_under(folder: str, files: Files = LOCAL) -> Iterator[str]:
+    """The path of each item that `walk` gives."""
+    try:
+        entries = files.entries(folder)
+    except OSError:
+        yield folder
+        return
+    for path, is_subfolder in entries:
+        if is_subfolder:
+            yield from paths_under(path, files)
+        else:
+            yield path
 
 
 def walk(folder: str, label: str | None = None, files: Files = LOCAL) -> Iterator[Item]:

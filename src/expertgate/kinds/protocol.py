@@ -13,7 +13,7 @@ from expertgate.experts import EXPERTS, Encoded, Encoder, Expert, Lesson, State
 from expertgate.gates import Gate
 from expertgate.inputs import Item
 from expertgate.inputs.batches import Batch
-from expertgate.kinds.reader import Reader
+from expertgate.kinds.reader import DEFAULT_KIND, Reader
 from expertgate.results.answers import ACCEPT, Answer, Played
 from expertgate.runtime import Progress
 from expertgate.store.manifest import TaskRecord
@@ -52,9 +52,6 @@ class Scorer:
     def measures(self) -> Mapping[str, float]:
         """By the names of the fields of `Scores`. Any other name goes to `Scores.extra`."""
         return {}
-
-
-DEFAULT_KIND = "classify"
 
 
 class Parts(NamedTuple):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from expertgate.bank import Bank, Data, Inputs
 from expertgate.errors import DataError
+from expertgate.inputs.hints import Label
 from expertgate.kinds import load_kind
 from expertgate.report.page import OPENING, page
 from expertgate.results.scores import Evaluation
@@ -18,14 +19,19 @@ __all__ = ["write_report"]
 
 
 def write_report(
-    bank: Bank, data: Mapping[str, Data], file: str | os.PathLike[str], *, strangers: Inputs | None = None
+    bank: Bank,
+    data: Mapping[str, Data],
+    file: str | os.PathLike[str],
+    *,
+    strangers: Inputs | None = None,
+    label: Label | None = None,
 ) -> Evaluation:
     """Evaluate `bank` on `data`, as `Bank.evaluate` does, and write the report to `file`.
 
     An earlier report is replaced. Any other file is refused with a `DataError`, before the work starts.
     """
     check_destination(file)
-    evaluation = bank.evaluate(data, details=True, strangers=strangers)
+    evaluation = bank.evaluate(data, details=True, strangers=strangers, label=label)
     save(page(bank.path.name, load_kind(str(bank.kind)), evaluation), file)
     return evaluation
 

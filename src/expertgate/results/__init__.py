@@ -2,4 +2,5 @@
 
 from expertgate.results.answers import Answer, Drift, Likely, Output, Played, Prediction, Skipped
 from expertgate.results.scores import Bin, Confusion, Details, Evaluation, Mistake, Scores, Setting, Strangers, psnr
+from expertgate.results.summary import LeftOut, Summary
 from expertgate.results.tasks import Checked, Damage, Forgotten, Learned, Overlap, TaskInfo

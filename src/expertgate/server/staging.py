@@ -6,22 +6,28 @@ by: the natural order of frames, and which input has the same name as which targ
 
 import re
 from collections import Counter
-from copy import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from natsort import natsorted, ns
 
-from expertgate.errors import DataError
-from expertgate.inputs import Examples, read_examples
-from expertgate.inputs.folders import MEANINGFUL, subfolders
+from expertgate.errors import DataError, NoLabelsError
+from expertgate.inputs import Examples
+from expertgate.inputs.folders import read_folder
+from expertgate.inputs.hints import Hints
 from expertgate.inputs.names import class_name, has_picture_suffix, has_video_suffix
+from expertgate.inputs.splits import USUAL
+from expertgate.inputs.trees import Member, Tree
 from expertgate.inputs.walking import is_clutter
 from expertgate.server import limits
 from expertgate.server.bodies import Write
 
 type _Parts = tuple[str, ...]
+
+MEANINGFUL = (*chain.from_iterable(USUAL.values()), "input", "inputs", "target", "targets")
+"""The names of folders that say something about what is in them."""
 
 
 class Staged:
@@ -68,22 +74,20 @@ class Staged:
                 stem += f"-{variants.setdefault((parts[-1], is_file), len(variants))}"
             self._theirs[path := folders[parts[:-1]] / (stem + suffix)] = parts
             if is_file:
-                self._received[parts].rename(path)
+                self._received[parts] = self._received[parts].rename(path)
             else:
                 folders[parts] = path
                 path.mkdir()
 
-    def labelled(self) -> Examples:
-        """The examples, with their classes as the client named them. Raises `DataError`."""
-        if self._received and not subfolders(str(self.folder)):  # The library's other ways out are not a client's.
-            raise DataError(f"{self.folder} has no class folders.", "Put each class's pictures in a folder of its own.")
-        examples = read_examples(self.folder, labelled=True, split="train")
-        return replace(self._renamed(examples), validation=examples.validation and self._renamed(examples.validation))
-
-    def _renamed(self, examples: Examples) -> Examples:
-        theirs = {ours: class_name(self._theirs[Path(examples.origin, ours)][-1]) for ours in examples.classes}
-        items = [replace(item, label=item.label and theirs[item.label]) for item in examples]
-        return Examples.of(examples.origin, items)
+    def labelled(self, known: tuple[str, ...] = ()) -> Examples:
+        """The examples under the client's own names, which a table in the folder goes by. Raises `DataError`."""
+        tree = Tree(self._title)
+        for parts, file in self._received.items():
+            tree.add(parts, Member(0, str(file)))
+        try:
+            return read_folder(self._title, labelled=True, split="train", files=tree.files, hints=Hints(known=known))
+        except NoLabelsError as error:  # The library's other ways out are not a client's.
+            raise DataError(error.cause, "Put each class's pictures in a folder of its own.") from error
 
     def translate(self, message: str) -> str:
         """With the client's names in place of ours."""

@@ -15,6 +15,7 @@ from expertgate.server.failures import for_clients
 from expertgate.server.schemas import Learning
 from expertgate.server.staging import Staged
 from expertgate.store.folder import afresh
+from expertgate.store.manifest import task_name
 
 logger = logging.getLogger(__name__)
 
@@ -78,7 +79,9 @@ class Teacher:
 
         report("loading", 0, None)
         staged.arrange()
-        data = staged.labelled() if load_kind(options["kind"]).reader.labelled else staged.folder
+        earlier = self._open_bank().tasks() if options.get("add") else []
+        known = next((one.classes for one in earlier if one.name == task_name(task)), ())
+        data = staged.labelled(known) if load_kind(options["kind"]).reader.labelled else staged.folder
         learned = afresh(lambda: self._open_bank(progress=report).learn(task, data, **options))
         skipped = (Skipped(*map(staged.translate, (one.input, one.reason))) for one in learned.skipped)
         return replace(learned, origin=staged.translate(learned.origin), skipped=tuple(skipped))

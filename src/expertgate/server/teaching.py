@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from expertgate.bank import Bank
 from expertgate.errors import ConflictError, DataError, Option, OptionError
 from expertgate.kinds import load_kind
-from expertgate.kinds.protocol import DEFAULT_KIND
+from expertgate.kinds.reader import DEFAULT_KIND
 from expertgate.results.tasks import Forgotten
 from expertgate.server import limits
 from expertgate.server.bodies import boundary, read_chunks, read_parts

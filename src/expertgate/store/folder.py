@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from expertgate.errors import BankError
+from expertgate.runtime.addresses import elsewhere, local_path, shown
 from expertgate.store import codec, files
 from expertgate.store.damage import StaleError, damage, unusable
 from expertgate.store.manifest import Manifest, Part
@@ -45,7 +46,9 @@ def afresh[T](work: Callable[[], T], *data: object) -> T:
 class Store:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.name = os.fspath(path)
-        self.path = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (it never raises)
+        if elsewhere(local := local_path(path)):
+            raise BankError(f"{shown(local)} is an address, and a bank is a folder on this machine.", "Give a path.")
+        self.path = Path(local).absolute()
         self._manifest = self.path / "bank.json"
         self._parts = self.path / "parts"
         self._lock, self._aside = self.working_files = self.path / "bank.lock", self.path / "bank.tmp"

@@ -14,6 +14,7 @@ from expertgate.engine.snapshot import Snapshot, Snapshots
 from expertgate.errors import DataError
 from expertgate.inputs import Examples
 from expertgate.inputs.batches import Batch
+from expertgate.inputs.hints import Hints, Label
 from expertgate.kinds import Outcome
 from expertgate.results.answers import Skipped
 from expertgate.results.scores import Evaluation
@@ -21,13 +22,18 @@ from expertgate.runtime import Progress
 
 
 def evaluate(
-    latest: Snapshots, data: Mapping[str, object], progress: Progress, details: bool = False, strangers: object = None
+    latest: Snapshots,
+    data: Mapping[str, object],
+    progress: Progress,
+    details: bool = False,
+    strangers: object = None,
+    label: Label | None = None,
 ) -> Evaluation:
     bank = latest()
     if not isinstance(data, Mapping) or not data:
         cause = "there is nothing to evaluate."
         raise DataError(cause, "Give each task's name and its data: {'birds': 'photos/birds'}.")
-    tests = {bank.manifest.task(name).name: _read_test(bank, name, found) for name, found in data.items()}
+    tests = {bank.manifest.task(name).name: _read_test(bank, name, found, label) for name, found in data.items()}
     tallies, skipped = [], list[Skipped]()
     foreign = None if strangers is None else _read_strangers(latest, strangers, progress, skipped)
     evidence = Evidence(bank, len(tests)) if details else None
@@ -82,8 +88,9 @@ def _read_strangers(latest: Snapshots, inputs: object, progress: Progress, skipp
     return sample
 
 
-def _read_test(bank: Snapshot, name: str, data: object) -> Examples:
-    classes, examples = bank.manifest.task(name).classes, bank.kind.reader.tests(data)
+def _read_test(bank: Snapshot, name: str, data: object, label: Label | None) -> Examples:
+    classes = bank.manifest.task(name).classes
+    examples = bank.kind.reader.guided(Hints(label, classes)).tests(data)
     if classes and set(classes).isdisjoint(examples.classes):
         theirs, ours = f"(such as {examples.classes[0]!r})", f"(such as {classes[0]!r})"
         cause = f"no class in {examples.origin} {theirs} is a class of the task {name!r} {ours}."

@@ -8,9 +8,10 @@ from typing import Any
 
 from expertgate.engine.generalists import required_generalist
 from expertgate.engine.learning.choosing import check_parallel, choose_expert, readable_columns
+from expertgate.engine.learning.reading import read_data
 from expertgate.engine.learning.request import Parents, Request, Validating
 from expertgate.engine.learning.setup import bank_context, choose_kind, choose_setup
-from expertgate.engine.learning.validating import validated, with_validation
+from expertgate.engine.learning.validating import validated
 from expertgate.engine.loader import Loader
 from expertgate.errors import BankError, Option
 from expertgate.experts import Expert
@@ -80,8 +81,7 @@ def make_plan(loader: Loader, request: Request, data: object, labels: Labels, pr
     before.check_unread(name)
     loader.store.check_writable()
     kind = choose_kind(loader, before, request.choices, data)
-    data = data if isinstance(data, Examples) else kind.reader.read(data, labels, "train")
-    data = with_validation(data, kind, request.validating)
+    data = read_data(kind.name, kind.reader, before, request, data, labels)
     setup = choose_setup(loader, before.setup, kind, request.choices, progress)
     encoder, usual = loader.encoder(setup), kind.presets.get(setup.preset, kind.presets[None])
     earlier = before.find(name) if request.add else None

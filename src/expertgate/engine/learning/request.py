@@ -2,12 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral
 from typing import Any, Literal, Self
 
 from expertgate.errors import NoTaskError, Option, OptionError
+from expertgate.inputs.hints import Label
+from expertgate.results.summary import Summary
 from expertgate.store.manifest import Manifest
 
 type Parents = Literal["all"] | int | Sequence[str]
@@ -76,6 +78,8 @@ class Request:
     add: bool = False
     replace: bool = False
     generalist: bool = False
+    label: Label | None = None
+    on_read: Callable[[Summary], object] | None = None
 
     def __post_init__(self) -> None:
         if self.add and self.replace:

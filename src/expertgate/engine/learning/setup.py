@@ -5,6 +5,7 @@ from copy import replace
 
 from expertgate import encoders
 from expertgate.engine.generalists import fit_generalist, read_reference, shipped
+from expertgate.engine.learning.reading import fixed
 from expertgate.engine.learning.request import Choices
 from expertgate.engine.loader import Loader
 from expertgate.engine.vetting import check_kind
@@ -12,8 +13,7 @@ from expertgate.errors import BankError, Option, OptionError
 from expertgate.gates import gate_type
 from expertgate.gaussians.statistics import Statistics
 from expertgate.kinds import Kind, load_kind
-from expertgate.kinds.protocol import DEFAULT_KIND
-from expertgate.kinds.reader import check_suits
+from expertgate.kinds.reader import DEFAULT_KIND, check_suits
 from expertgate.runtime import Progress
 from expertgate.runtime.state import unpack
 from expertgate.store.manifest import GENERALIST, EncoderSpec, Manifest, Setup, TaskRecord
@@ -24,7 +24,7 @@ def choose_kind(loader: Loader, bank: Manifest, asked: Choices, data: object) ->
     named = asked.kind or (bank.setup.kind if bank.setup else None)
     kind = load_kind(named or DEFAULT_KIND)
     if bank.setup and check_kind(bank, bank.setup, loader.store.name) is not kind:
-        raise _fixed("kind", bank.setup.kind)
+        raise fixed("kind", bank.setup.kind)
     check_suits(data, named)
     return kind
 
@@ -34,14 +34,14 @@ def choose_setup(loader: Loader, setup: Setup | None, kind: Kind, asked: Choices
     if setup is None:
         return _new_setup(loader, kind, asked, progress)
     if asked.preset and not setup.preset:
-        raise _fixed("preset", "the default one")
+        raise fixed("preset", "the default one")
     if gate_type(asked.gate or setup.gate) != gate_type(setup.gate):
-        raise _fixed("gate", setup.gate)
+        raise fixed("gate", setup.gate)
     if asked.encoder and not _resolve(asked.encoder, kind)[0].same_features(setup.encoder):
-        raise _fixed("encoder", setup.encoder.describe())
+        raise fixed("encoder", setup.encoder.describe())
     count = setup.generalist.examples if setup.generalist else 0
     if asked.reference is not None and len(read_reference(asked.reference)) != count:
-        raise _fixed("reference", f"another set of {count} photos" if count else "empty")
+        raise fixed("reference", f"another set of {count} photos" if count else "empty")
     if setup.generalist:
         # It cannot be forgotten, so this is how a damaged one is mended: staged files are stored with the task.
         loader.stage(shipped(setup.encoder, setup.gate) or ())
@@ -81,7 +81,3 @@ def _new_setup(loader: Loader, kind: Kind, asked: Choices, progress: Progress) -
 def _resolve(choice: str | os.PathLike[str], kind: Kind) -> tuple[EncoderSpec, bytes]:
     spec, weights = encoders.resolve(os.fspath(choice))
     return replace(spec, close_up=kind.reader.close_up), weights
-
-
-def _fixed(what: str, value: str) -> BankError:
-    return BankError(f"this bank's {what} is {value}, fixed by its first task.", "Keep to that, or start a new bank.")

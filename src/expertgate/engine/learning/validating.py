@@ -1,44 +1,16 @@
-"""The user's own groups and validation set, in place of those that `learn` would find."""
+"""A validation set of the user's own, in place of the folds that `learn` would make."""
 
 from collections.abc import Callable
 from copy import replace
 from typing import Any
 
-from expertgate.engine.learning.request import Validating
-from expertgate.errors import DataError, Option, OptionError, name_some
+from expertgate.errors import DataError, Option
 from expertgate.inputs import Examples, Item
-from expertgate.inputs.groups import groups_by_pattern, named_groups
 from expertgate.inputs.items import unreadable_item
-from expertgate.kinds import Kind
 from expertgate.training.folds import NEVER
 from expertgate.training.lesson import Context, Lesson
 
 LEAST = 10  # Pictures. Fewer cannot set a threshold.
-
-
-def with_validation(data: Any, kind: Kind, asked: Validating) -> Any:
-    """What was read, with the groups that were named and the validation set that was given."""
-    if asked.validation is not None and not (kind.reader.validates and isinstance(data, Examples)):
-        cause = f"a {kind.name} task sets a part of its own data aside for validation."
-        raise OptionError(cause, t"Leave out {Option('validation')}, and score that data with `evaluate`.")
-    if not isinstance(data, Examples):
-        if asked.groups is not None or asked.group is not None:
-            option = Option("group" if asked.groups is None else "groups")
-            raise OptionError(f"a {kind.name} task finds its groups by itself.", t"Leave out {option}.")
-        return data
-    held = data.validation if kind.reader.validates else None
-    if asked.validation is not None:
-        given = asked.validation
-        held = given if isinstance(given, Examples) else kind.reader.read(given, None, "validation")
-        if held.classes and set(held.classes).isdisjoint(data.classes):
-            cause = f"no class in {held.origin} ({name_some(held.classes, 3)}) is a class of {data.origin}."
-            raise DataError(cause, "Check that the two belong together.")
-    if asked.groups is not None:
-        data = named_groups(data, asked.groups)
-    elif asked.group is not None:
-        data = groups_by_pattern(data, asked.group)
-        held = held and groups_by_pattern(held, asked.group, required=False)
-    return replace(data, validation=held)
 
 
 def validated(lesson: Lesson, held: Examples, encode: Callable[[Any, Context], Lesson], required: bool) -> Lesson:

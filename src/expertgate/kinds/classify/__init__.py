@@ -4,32 +4,19 @@ from collections import Counter
 from collections.abc import Sequence
 from copy import replace
 from statistics import fmean
-from typing import Any
 
 from torch import Tensor
 
 from expertgate.encoders.weights import DEFAULT, RESNET
-from expertgate.errors import BankError, NoLabelsError, Option
+from expertgate.errors import BankError, Option
 from expertgate.experts import Encoded, Encoder, Expert
-from expertgate.inputs.folders import Split
-from expertgate.inputs.labels import Labels
-from expertgate.kinds import Display, Kind, Outcome, Parts, Reader, Scorer
+from expertgate.kinds import Display, Kind, Outcome, Parts, Scorer
 from expertgate.kinds.classify.column import ColumnExpert
 from expertgate.kinds.classify.linear import LinearExpert
 from expertgate.kinds.classify.tuned import AdapterExpert, BlendExpert, ImageNetExpert, NetworkExpert, imagenet_classes
+from expertgate.kinds.reader import LabelledReader
 from expertgate.results.answers import Answer, Likely
 from expertgate.store.manifest import TaskRecord
-
-
-class _Labelled(Reader):
-    labelled = True
-
-    def read(self, data: Any, labels: Labels, split: Split) -> Any:
-        try:
-            return super().read(data, labels, split)
-        except NoLabelsError as error:
-            other = t"{error.remedy} A bank of {Option('kind', 'route')} needs no labels."
-            raise NoLabelsError(error.cause, other) from error
 
 
 class _Accuracy(Scorer):
@@ -61,7 +48,7 @@ class Classify(Kind):
         "blend": BlendExpert,
         "imagenet": ImageNetExpert,
     }
-    reader, scorer, portable = _Labelled(), _Accuracy, True
+    reader, scorer, portable = LabelledReader(), _Accuracy, True
 
     def answer(self, expert: Expert, task: TaskRecord, batch: Encoded, wholes: Sequence[Tensor]) -> list[Answer]:
         return [replace(one, top=()) for one in self.ranked(expert, task, batch, 1)]

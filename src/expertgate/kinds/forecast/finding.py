@@ -15,13 +15,16 @@ from expertgate.errors import DataError, PictureError
 from expertgate.inputs import Item
 from expertgate.inputs.arrays import is_array, is_batch, is_stack
 from expertgate.inputs.datasets import taken
+from expertgate.inputs.examples import refuse_address
 from expertgate.inputs.finding import is_single, single_item
-from expertgate.inputs.folders import Split, choose_split
 from expertgate.inputs.items import file_item
-from expertgate.inputs.names import has_picture_suffix, has_video_suffix, printable
+from expertgate.inputs.layout import choose_split
+from expertgate.inputs.names import has_archive_suffix, has_picture_suffix, has_video_suffix, printable
 from expertgate.inputs.pictures import is_picture_file
+from expertgate.inputs.splits import Split
 from expertgate.inputs.walking import as_folder, as_path, is_folder, list_folder
 from expertgate.kinds.forecast.clips import GIVEN, Clip, Clips, Frames
+from expertgate.runtime.addresses import elsewhere, shown
 
 
 def read_clips(data: object, labels: object, *, split: Split) -> Clips:
@@ -30,7 +33,9 @@ def read_clips(data: object, labels: object, *, split: Split) -> Clips:
         raise DataError("clips need no labels: their later frames are the answer.", "Leave out labels.")
     if not isinstance(data, str | os.PathLike):
         return Clips("clips in memory", list(find_clips(data)))
-    path = as_path(data)
+    refuse_address(path := as_path(data))
+    if has_archive_suffix(path) and not is_folder(path):
+        raise DataError(f"{printable(path)} is an archive, in which clips are not read.", "Unpack it first.")
     path = choose_split(path, split) if is_folder(path) else path
     return Clips(printable(path), list(find_clips(path)))
 
@@ -70,7 +75,10 @@ def _find(inputs: Any, positions: Iterator[int]) -> Iterator[Clip]:
         frames = [single_item(picture, at) for at, picture in enumerate(pictures)]
         yield Clip(f"#{next(positions)}" if frames[-1].name.startswith("#") else frames[-1].name, frames)
     elif isinstance(inputs, str | os.PathLike):
-        yield Clip(printable(as_path(inputs)), as_path(inputs))
+        if remedy := elsewhere(path := as_path(inputs)):
+            yield Clip(printable(shown(path)), PictureError("an address, and not a path on this machine.", remedy))
+        else:
+            yield Clip(printable(path), path)
     elif isinstance(inputs, bytes | bytearray | memoryview):
         yield Clip(f"#{next(positions)}", bytes(inputs))
     elif isinstance(inputs, Sequence) and not is_single(inputs):

@@ -12,15 +12,16 @@ from torch import Tensor
 from expertgate.errors import DataError, PictureError
 from expertgate.inputs import Examples, Item
 from expertgate.inputs.batches import BATCH, Decoded, as_tensor
-from expertgate.inputs.folders import Split
 from expertgate.inputs.items import Upload
 from expertgate.inputs.labels import Labels
 from expertgate.inputs.names import has_picture_suffix
 from expertgate.inputs.pictures import is_picture_file, squeeze
+from expertgate.inputs.splits import Split
 from expertgate.kinds import Reader
 from expertgate.kinds.forecast.clips import GIVEN, WINDOW, Clips, Frames
 from expertgate.kinds.forecast.finding import find_clips, is_one_clip, live_windows, read_clips
 from expertgate.results.answers import Skipped
+from expertgate.results.summary import Summary
 from expertgate.runtime.spool import Spool
 from expertgate.runtime.threads import seeded
 from expertgate.training.encoding import Encoding
@@ -43,6 +44,9 @@ class ClipReader(Reader):
 
     def read(self, data: Any, labels: Labels, split: Split) -> Clips:
         return read_clips(data, labels, split=split)
+
+    def summarise(self, data: Clips) -> Summary:
+        return Summary(data.origin, len(data.clips), "clip")
 
     def read_loosely(self, data: Any, labels: Labels) -> Clips:
         return self.read(data, labels, "train")

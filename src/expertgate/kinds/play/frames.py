@@ -9,8 +9,8 @@ from torch import Tensor
 
 from expertgate.gates.detector import Loss, scaled
 from expertgate.inputs import Examples, read_examples
-from expertgate.inputs.folders import Split
 from expertgate.inputs.labels import Labels
+from expertgate.inputs.splits import Split
 from expertgate.inputs.walking import as_path
 from expertgate.kinds import Reader
 from expertgate.kinds.play.environment import Game

@@ -9,13 +9,15 @@ from torch import Tensor
 from expertgate.errors import DataError, PictureError, name_some
 from expertgate.inputs import Examples, Item
 from expertgate.inputs.batches import Decoded, as_tensor
-from expertgate.inputs.folders import Split
 from expertgate.inputs.labels import Labels
 from expertgate.inputs.pictures import squeeze
+from expertgate.inputs.splits import Split
+from expertgate.inputs.summary import summarise
 from expertgate.kinds import Reader
 from expertgate.kinds.restore.crops import close_up, training_crops
 from expertgate.kinds.restore.pairs import Pair, has_pairs, read_pairs
 from expertgate.results.answers import Skipped
+from expertgate.results.summary import Summary
 from expertgate.runtime.spool import Spool
 from expertgate.training.encoding import Encoding
 from expertgate.training.groups import Clues
@@ -56,6 +58,9 @@ class PairReader(Reader):
 
     def read(self, data: Any, labels: Labels, split: Split) -> Examples:
         return read_pairs(data, labels, split=split)
+
+    def summarise(self, data: Examples) -> Summary:
+        return summarise(data, "pair")
 
     def read_loosely(self, data: Any, labels: Labels) -> Any:
         paired = labels is not None or has_pairs(data, "train")

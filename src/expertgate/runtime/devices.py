@@ -1,28 +1,64 @@
 """Where networks run, and in which precision."""
 
-from collections.abc import Callable, Sequence
+import logging
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 
 import torch
 from torch import Tensor
+from torch.backends import cuda, cudnn
 
-from expertgate.errors import EncoderError
+from expertgate.errors import EncoderError, Option, short_cause
+from expertgate.runtime.locks import ProcessLock
 from expertgate.runtime.threads import one_to_a_core
 
 PIECE = 64
+ACCELERATORS = ("cuda", "mps")  # No other has been tried.
+
+_ON_CPU = Option("device", "cpu")
+_FLOAT32_SETTINGS = ProcessLock()
+
+logger = logging.getLogger(__name__)
+
+
+def listed_device(device: str | torch.device | None) -> torch.device:
+    """The device asked for; by default CUDA, else MPS, else the CPU. It is not started, and so may not work."""
+    name = "auto" if device is None else str(device)
+    listed = ["cpu"] if name == "cpu" else [*_accelerators(), "cpu"]
+    if name not in ("auto", *listed):
+        raise EncoderError(f"the device {name!r} is not available here.", f"Choose from: {', '.join(listed)}.")
+    return torch.device(listed[0] if name == "auto" else name)
 
 
 def choose_device(device: str | torch.device | None) -> torch.device:
-    """The device asked for; by default CUDA, else MPS, else the CPU."""
-    name = "auto" if device is None else str(device)
-    available = ["cpu"]
-    if name != "cpu" and (found := torch.accelerator.current_accelerator(check_available=True)):
-        numbered = [f"{found.type}:{index}" for index in range(torch.accelerator.device_count())]
-        available[:0] = [found.type, *numbered] if found.type in ("cuda", "mps") else []  # No other has been tried.
-    if name == "auto":
-        return torch.device(available[0])
-    if name not in available:
-        raise EncoderError(f"the device {name!r} is not available here.", f"Choose from: {', '.join(available)}.")
-    return torch.device(name)
+    """The `listed_device`, once it has been seen to work. If the default does not, the CPU."""
+    chosen = listed_device(device)
+    if chosen.type == "cpu" or not (fault := _fault(chosen)):
+        return chosen
+    if device not in (None, "auto"):
+        remedy = t"Put that right, perhaps with a newer driver or another build of torch, or use {_ON_CPU}."
+        raise EncoderError(f"the device {str(device)!r} cannot be used ({fault}).", remedy)
+    logger.warning("using the CPU, since %s cannot be used (%s).", chosen, fault)
+    return torch.device("cpu")
+
+
+def _accelerators() -> list[str]:
+    """Those that the driver lists, whether or not they work."""
+    found = torch.accelerator.current_accelerator()
+    if found is None or found.type not in ACCELERATORS or not (count := torch.accelerator.device_count()):
+        return []
+    return [found.type, *(f"{found.type}:{index}" for index in range(count))]
+
+
+def _fault(device: torch.device) -> str | None:
+    """Only running something shows that the driver is too old, or that torch has no code for the card."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # They say the same, in a dozen lines.
+            torch.ones(1, device=device).add(1).item()
+    except Exception as error:  # Starting CUDA raises several unrelated types.
+        return short_cause(error)
+    return None
 
 
 def float_precision(device: torch.device) -> torch.dtype:
@@ -60,7 +96,8 @@ def map_pieces(
     if torch.compiler.is_exporting():
         return list(run(batch))
     if device.type != "cpu":
-        pieces = _on_accelerator(run, batch, device)
+        with _without_tf32() if precision == torch.float32 else nullcontext():
+            pieces = _on_accelerator(run, batch, device, PIECE)
     elif precision == torch.float32:
         # The activations of larger pieces would dwarf the budget for experts.
         pieces = [run(piece) for piece in torch.split(batch, 8)]
@@ -69,7 +106,23 @@ def map_pieces(
     return [torch.cat([piece.cpu() for piece in results])[: len(batch)] for results in zip(*pieces, strict=True)]
 
 
-def _on_accelerator[T](run: Callable[[Tensor], T], batch: Tensor, device: torch.device, size: int = PIECE) -> list[T]:
+@contextmanager
+def _without_tf32() -> Iterator[None]:
+    """By default cuDNN rounds float32 to 10 bits. The settings are the whole process's, so they are put back."""
+    with _FLOAT32_SETTINGS, ExitStack() as undo:
+        # torch refuses to read this older switch once the newer ones differ from it, and other threads may read it.
+        with suppress(RuntimeError):
+            if cudnn.allow_tf32:
+                cudnn.allow_tf32 = False
+                undo.callback(setattr, cudnn, "allow_tf32", True)
+        for one in cudnn.conv, cuda.matmul:  # type: ignore[attr-defined]
+            if one.fp32_precision == "tf32":
+                one.fp32_precision = "ieee"
+                undo.callback(setattr, one, "fp32_precision", "tf32")
+        yield
+
+
+def _on_accelerator[T](run: Callable[[Tensor], T], batch: Tensor, device: torch.device, size: int) -> list[T]:
     """Every piece has one shape. Copies from pinned memory do not wait for the piece before."""
     pins = device.type == "cuda"  # Elsewhere the copy must wait, or its source might be freed first.
     pinned = torch.empty(-(-len(batch) // size), size, *batch.shape[1:], dtype=batch.dtype, pin_memory=pins)

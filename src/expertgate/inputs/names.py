@@ -8,6 +8,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"),
     *(".avif", ".heic", ".heif", ".hif", ".jp2", ".j2k", ".ppm", ".pgm", ".pbm", ".pnm"),
+    *(".dng", ".nef", ".arw", ".pef", ".cr2", ".cr3", ".orf", ".rw2", ".raf", ".iiq"),  # So that each is refused aloud.
 )
 _TABLES = ".csv", ".tsv", ".txt", ".lst", ".jsonl", ".ndjson", ".parquet", ".xlsx"
 _ARCHIVES = ".zip", ".tar", ".tgz", ".tar.gz", ".tbz2", ".tar.bz2", ".txz", ".tar.xz", ".tzst", ".tar.zst"

@@ -7,7 +7,6 @@ import re
 import stat
 import struct
 import sys
-import threading
 import warnings
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -21,6 +20,8 @@ from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from expertgate.errors import PictureError
 from expertgate.inputs.arrays import array_to_image, is_array, to_eight_bits
+from expertgate.inputs.raw import refuse_preview, refuse_raw
+from expertgate.runtime.locks import ProcessLock
 
 if TYPE_CHECKING:
     import torch
@@ -29,6 +30,8 @@ type Picture = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any] | tor
 
 MAX_PIXELS = 250_000_000
 """Above a 200-megapixel phone photo, and about a gigabyte once decoded."""
+MAX_SIDE = 100_000
+"""Resizing and tiling take memory by the side, however few the pixels are. A JPEG file has at most 65,535."""
 MAX_FILE_BYTES = 2 * 10**9
 """Such a picture in 16 bits, uncompressed. Some decoders read the whole file before they look at it."""
 
@@ -40,7 +43,7 @@ _TOO_LARGE = f"the picture has more than {MAX_PIXELS // 10**6} megapixels.", "Sc
 _DRAFT_MARGIN = 1.5
 
 # Pillow reads a caller's image from its file on first use, and one image may be given to several threads.
-_CALLERS_IMAGES = threading.Lock()
+_CALLERS_IMAGES = ProcessLock()
 
 # Malformed EXIF is common, raises nearly every built-in type, and is no reason to refuse good pixels.
 _BAD_EXIF = ArithmeticError, AttributeError, LookupError, SyntaxError, TypeError, ValueError, struct.error
@@ -75,6 +78,7 @@ def load_picture(picture: Picture, size: int | None = None) -> Image.Image:
         raise PictureError("the picture is cut off or damaged.", "Copy or export it again.") from error
     if 0 in image.size:
         raise PictureError("the picture has no pixels.")
+    check_pixels(*image.size)
     image = image.copy() if size is None else squeeze(image, size)
     # An orientation or a colour profile that came with the file no longer describes these pixels.
     image.info = {name: value for name, value in image.info.items() if name == "taken" and type(value) is float}
@@ -88,6 +92,8 @@ def squeeze(image: Image.Image, size: int) -> Image.Image:
 def check_pixels(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         raise PictureError(*_TOO_LARGE)
+    if max(width, height) > MAX_SIDE:
+        raise PictureError(f"the picture has a side of more than {MAX_SIDE:,} pixels.", "Scale it down, or cut it up.")
 
 
 def _past_pillows_limit() -> PictureError:
@@ -114,6 +120,7 @@ def _read(picture: object, size: int | None) -> Image.Image:
         return _decode(io.BytesIO(picture), size)
     if isinstance(picture, Image.Image):
         with _CALLERS_IMAGES:
+            refuse_preview(getattr(picture, "tag_v2", {}))
             try:
                 image = picture.copy()
             except (AssertionError, AttributeError, ValueError) as error:
@@ -148,6 +155,7 @@ def _decode(file: IO[bytes], size: int | None) -> Image.Image:
     if file.seek(0, os.SEEK_END) > MAX_FILE_BYTES:
         cause = f"the file is larger than {MAX_FILE_BYTES // 10**9} GB, which no picture needs."
         raise PictureError(cause, "Scale it down.")
+    refuse_raw(file)
     image = Image.open(file, formats=_FORMATS)
     check_pixels(*image.size)
     # Past this, the AVIF decoder fails as it does on a damaged file.

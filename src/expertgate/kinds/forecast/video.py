@@ -1,5 +1,6 @@
 """The frames of a video file, upright, one at a time."""
 
+import errno
 import io
 import math
 import struct
@@ -16,6 +17,15 @@ from expertgate.runtime.importing import require
 # Left to itself, FFmpeg also takes playlists, which name other files and addresses.
 _OPTIONS = {"format_whitelist": "mov,avi,matroska", "protocol_whitelist": "none"}
 _CUT_OFF = "the video is cut off or damaged.", "Copy or export it again."
+# Those that FFmpeg decodes but does not convert, by their numbers in ITU-T H.273.
+_COLOUR_SPACES = {
+    8: "YCgCo",
+    10: "BT.2020 constant luminance",
+    11: "SMPTE ST 2085",
+    12: "chromaticity-derived non-constant luminance",
+    13: "chromaticity-derived constant luminance",
+    14: "ICtCp",
+}
 _SHORT_BY = 0.25  # Seconds by which a whole file may end before its header says.
 
 
@@ -29,10 +39,22 @@ def video_frames(video: str | bytes, size: int | None = None, *, last: int | Non
         try:
             for frame in _last(av, file, last) if last else _decode(av, file):
                 width, height = (min(side, 4 * size) if size else side for side in (frame.width, frame.height))
-                yield _upright(frame.to_image(width=width, height=height, interpolation="AREA"), frame)
+                yield _upright(_in_rgb(frame, width, height), frame)
         except (av.FFmpegError, OSError) as error:
             cause = "not a video, or cut off or damaged."
             raise PictureError(cause, "Use a whole MP4, MOV, AVI or WebM file.") from error
+
+
+def _in_rgb(frame: Any, width: int, height: int) -> Image.Image:
+    try:
+        picture: Image.Image = frame.to_image(width=width, height=height, interpolation="AREA")
+    except OSError as error:
+        if error.errno != errno.ENOTSUP:
+            raise
+        name = _COLOUR_SPACES.get(frame.colorspace, f"{frame.format.name} with the matrix {frame.colorspace}")
+        cause = f"the video's colour space is {name}, which cannot be converted to RGB."
+        raise PictureError(cause, "Export it again in BT.709.") from error
+    return picture
 
 
 def _upright(picture: Image.Image, frame: Any) -> Image.Image:

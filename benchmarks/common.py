@@ -47,7 +47,8 @@ def parser(description, resumable=False):
 def machine():
     cpu = torch.cpu.get_capabilities().get("cpu_name", platform.processor())
     gpu = f"{torch.cuda.get_device_name()}, " if torch.cuda.is_available() else ""
-    return f"{gpu}{cpu}, {os.cpu_count()} cores, {torch.backends.cpu.get_cpu_capability()}, torch {torch.__version__}"
+    cores = os.process_cpu_count()
+    return f"{gpu}{cpu}, {cores} cores, {torch.backends.cpu.get_cpu_capability()}, torch {torch.__version__}"
 
 
 def pictures(folder):

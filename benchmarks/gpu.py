@@ -23,7 +23,7 @@ def main():
     )
     folders = [tasks[SIX[0]] / "test", *(tasks[task] / "train" for task in SIX)]
     ours = len(files) / fastest(lambda: bank.predict(folders), runs=3)
-    for workers in 0, os.cpu_count():
+    for workers in 0, os.process_cpu_count():
         loader = DataLoader(files, 64, num_workers=workers, pin_memory=True, persistent_workers=workers > 0)
         theirs = len(files) / fastest(lambda loader=loader: [model(x.cuda()).cpu() for x, _ in loader], runs=1)
         ratio = f"{ours / theirs:.2f} x"

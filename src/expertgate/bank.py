@@ -24,6 +24,7 @@ from expertgate.engine.learning.request import Choices, Parents, Request, Traini
 from expertgate.engine.learning.variations import learn_in_parallel, related
 from expertgate.engine.loader import Loader
 from expertgate.engine.merging import merge
+from expertgate.engine.opening import Opener
 from expertgate.engine.routing import LIVE_WINDOW, Window
 from expertgate.engine.snapshot import Snapshots
 from expertgate.errors import OptionError, PictureError
@@ -34,7 +35,6 @@ from expertgate.results.scores import Evaluation
 from expertgate.results.summary import Summary
 from expertgate.results.tasks import Checked, Forgotten, Learned, TaskInfo, bank_html
 from expertgate.runtime import Progress, silent
-from expertgate.runtime.devices import choose_device
 from expertgate.store import MEMORY, checking, forgetting
 from expertgate.store.copying import copy_tasks
 from expertgate.store.folder import Store, afresh
@@ -90,10 +90,22 @@ class Bank:
             raise OptionError(f"memory is a number of megabytes, not {memory!r}.", f"Give one, such as {MEMORY}.")
         self._store = Store(path)
         self._store.read()
-        self._loader = Loader(self._store, choose_device(device), memory * 10**6, torch.float32 if exact else None)
-        self._latest, self._progress = Snapshots(self._loader), progress
         self._monitor = Monitor()
+        self._open, self._progress = Opener(self._store, device, memory * 10**6, exact), progress
         self.path = self._store.path
+        self._reopen = partial(type(self), self.path, device=device, memory=memory, exact=exact)
+
+    @property
+    def _latest(self) -> Snapshots:
+        return self._open()
+
+    @property
+    def _loader(self) -> Loader:
+        return self._open().loader
+
+    def __reduce__(self) -> tuple[Callable[[], Bank], tuple[()]]:
+        """It travels to another process as its path and options. `progress` stays behind, with whoever watches it."""
+        return self._reopen, ()
 
     def __repr__(self) -> str:
         return f"Bank({self._store.name!r})"

@@ -4,7 +4,6 @@ import logging
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from threading import Lock
 
 import torch
 from torch import Tensor
@@ -18,6 +17,7 @@ from expertgate.experts import Expert
 from expertgate.gates import Gate, gate_type
 from expertgate.gaussians.statistics import Statistics
 from expertgate.kinds import load_kind
+from expertgate.runtime.locks import ProcessLock
 from expertgate.runtime.state import State, unpack
 from expertgate.store.folder import Store
 from expertgate.store.layout import misfit
@@ -34,7 +34,7 @@ class Loader:
         self.device = device
         self.memory = memory
         self.precision = precision
-        self._lock, self._encoder_lock = Lock(), Lock()
+        self._lock, self._encoder_lock = ProcessLock(), ProcessLock()
         self._encoder: Encoder | None = None
         self._experts: OrderedDict[TaskRecord, tuple[Expert, int]] = OrderedDict()
         self._gates: dict[TaskRecord, Gate] = {}

@@ -1,7 +1,6 @@
 """One version of a bank, as answering sees it."""
 
 from functools import cached_property
-from threading import Lock
 
 from torch import Tensor
 
@@ -11,6 +10,7 @@ from expertgate.engine.vetting import check_kind
 from expertgate.errors import BankError, ConflictError
 from expertgate.experts import Expert
 from expertgate.gates import Gate, Router, gate_type
+from expertgate.runtime.locks import ProcessLock
 from expertgate.store.damage import StaleError
 from expertgate.store.manifest import Manifest, TaskRecord
 
@@ -63,7 +63,7 @@ class Snapshots:
     """Called, it gives the bank as it is on disk now, or raises `BankError` if it has no tasks."""
 
     def __init__(self, loader: Loader) -> None:
-        self.loader, self._lock = loader, Lock()
+        self.loader, self._lock = loader, ProcessLock()
         self._latest: Snapshot | None = None
 
     def __call__(self) -> Snapshot:

@@ -20,8 +20,8 @@ from expertgate.runtime.devices import PIECE
 
 BATCH = 32
 MOST_WHOLE_BYTES = 50 * 10**6
-_THREADS = min(16, os.cpu_count() or 1)
-_FEW_THREADS = min(4, _THREADS)  # Where each result is a whole photo.
+_THREADS = 16
+_FEW_THREADS = 4  # Where each result is a whole photo.
 
 
 class Decoded(NamedTuple):
@@ -70,7 +70,7 @@ def decode_items(
             return Decoded(Skipped(item.name, str(error)))
 
     # All but one of the next batch are decoded while the caller works on this one, so batches of one are live.
-    workers = _FEW_THREADS if whole else _THREADS
+    workers = min(_FEW_THREADS if whole else _THREADS, os.process_cpu_count() or 1)
     ahead = min(workers, length - 1) if whole else length - 1
     done(count := 0)
     with ThreadPoolExecutor(workers) as threads:

@@ -1,15 +1,22 @@
 """What torch keeps for the whole process, shared among threads: its cores and its random generator."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from threading import Barrier, Lock, RLock
+from threading import Barrier
 
 import torch
 
-_STARTING, _GLOBAL_GENERATOR = Lock(), RLock()
+from expertgate.runtime.locks import ProcessLock
+
+_STARTING, _GLOBAL_GENERATOR = ProcessLock(), ProcessLock()
+
+if sys.platform != "win32":
+    # OpenMP would wait for ever for the parent's threads, which a forked process does not inherit.
+    os.register_at_fork(after_in_child=lambda: _use_cores(1))
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from expertgate.errors import DataError
 from expertgate.results.answers import Output
-from expertgate.store.files import new_file
+from expertgate.store.whole import drafting
 
 _LONGEST_STEM = 220  # Bytes. Most file systems allow a name 255.
 
@@ -84,13 +84,13 @@ def writing(path: Path, option: str) -> Iterator[None]:
 
 
 def _make(path: Path, output: Output) -> None:
-    if isinstance(output, tuple):
-        path.mkdir()
-        for number, frame in enumerate(output, start=1):
-            _make(path / f"{number}.png", frame)
-    else:
-        with new_file(path) as stream:
-            output.save(stream, "PNG", compress_level=1)
+    with drafting(path) as draft:
+        if isinstance(output, tuple):
+            draft.mkdir()
+            for number, frame in enumerate(output, start=1):
+                frame.save(draft / f"{number}.png", "PNG", compress_level=1)
+        else:
+            output.save(draft, "PNG", compress_level=1)
 
 
 _LONGEST = 80  # Bytes. Two of these and a file's name must fit in the 260 characters of a Windows path.

@@ -12,8 +12,8 @@ from expertgate.cli.options import BankPath, Device, Json, open_bank
 from expertgate.cli.terminal import count, show, show_json
 from expertgate.errors import DataError
 from expertgate.runtime.importing import require
-from expertgate.store.files import new_file
 from expertgate.store.folder import Store
+from expertgate.store.whole import new_file
 
 
 def play(

@@ -66,12 +66,13 @@ def predict(
         for prediction in opened.stream(inputs, accept=accept, top=top, experts=experts, **asking):
             if outputs.is_output(prediction.input) or (csv and prediction.error and _same(prediction.input, csv)):
                 continue
+            prediction, placed = sorter.place(prediction) if sorter else (prediction, None)
             failed |= prediction.error is not None
             unknown += prediction.task is None and prediction.error is None
             save = partial(outputs.write, prediction.input)
             row: dict[str, Any] = prediction.as_json(kind.display.field, save, threshold is not None, bool(top))
             if sorter:
-                row["sorted"] = None if prediction.error else sorter.place(prediction)
+                row["sorted"] = placed
             if add_row:
                 add_row(row | {"also": "; ".join(map(_describe_one, prediction.also)), "top": _likely(prediction.top)})
             with closed_pipe_ignored() if csv or sort or out else nullcontext():

@@ -14,7 +14,8 @@ from pathlib import Path
 from expertgate.cli.outputs import FolderNames, claim, numbered, shorten, writing
 from expertgate.errors import DataError
 from expertgate.results.answers import Prediction
-from expertgate.store.files import new_file, try_folder
+from expertgate.store.files import try_folder
+from expertgate.store.whole import clear_drafts, drafting
 
 UNKNOWN = "unknown"
 _LONGEST_SUFFIX = 12
@@ -41,16 +42,29 @@ class Sorter:
             raise DataError(f"there are no pictures to sort outside {self.folder}.", "Check the path.")
         return kept
 
-    def place(self, prediction: Prediction) -> str:
+    def place(self, prediction: Prediction) -> tuple[Prediction, str | None]:
+        """The prediction and where its picture went. One that has gone since it was read gets an error instead."""
+        if prediction.error:
+            return prediction, None
+        source = _real_name(prediction.input)
+        try:
+            if os.access(source, os.R_OK):
+                return prediction, self._place(prediction, source)
+        except DataError:
+            if os.access(source, os.R_OK):
+                raise
+        return Prediction(prediction.input, error="it was moved or deleted before it could be sorted."), None
+
+    def _place(self, prediction: Prediction, source: Path) -> str:
         folder = self.folder / (UNKNOWN if prediction.task is None else self._tasks(prediction.task))
         if prediction.task is not None and prediction.label is not None:
             folder /= self._labels[prediction.task](prediction.label)
-        source = _real_name(prediction.input)
         return str(claim(folder, _names(source), partial(self._make, source), "--sort"))
 
     def _make(self, source: Path, path: Path) -> None:
         # A link is no copy: whoever asked for copies may go on to delete the originals.
         if path.is_file() and (self._link or not path.is_symlink()) and filecmp.cmp(source, path, shallow=False):
+            clear_drafts(path)
             self.there += 1
             return
         (_link if self._link else _copy)(source, path)
@@ -91,11 +105,11 @@ def _names(source: Path) -> Iterator[str]:
 
 
 def _copy(source: Path, path: Path) -> None:
-    with source.open("rb") as original, new_file(path) as copy:
-        shutil.copyfileobj(original, copy)
-    # Photos are browsed by date, but not every disk keeps one.
-    with suppress(OSError):
-        shutil.copystat(source, path)
+    with drafting(path) as draft:
+        shutil.copyfile(source, draft)
+        # Photos are browsed by date, but not every disk keeps one.
+        with suppress(OSError):
+            shutil.copystat(source, draft)
 
 
 def _link(source: Path, path: Path) -> None:

@@ -18,8 +18,8 @@ from expertgate.errors import BankError, short_cause
 from expertgate.export.graph import OUTPUTS, Graph
 from expertgate.results.answers import ACCEPT
 from expertgate.runtime.importing import require
-from expertgate.store.files import new_file
 from expertgate.store.folder import Store, afresh
+from expertgate.store.whole import new_file
 
 __all__ = ["export_onnx"]
 

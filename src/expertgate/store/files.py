@@ -6,11 +6,9 @@ import secrets
 import stat
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from io import BufferedReader
 from pathlib import Path
-from typing import IO
 
 _PAUSES = [0.002 * 2**attempt for attempt in range(11)]  # Four seconds in all.
 _UNSUPPORTED = (errno.EINVAL, errno.ENOTSUP, errno.ENOTTY)
@@ -47,18 +45,6 @@ def write(file: Path, content: bytes) -> None:
         stream.flush()
         _sync(stream.fileno())
     _patiently(lambda: aside.replace(file))
-
-
-@contextmanager
-def new_file(path: Path) -> Iterator[IO[bytes]]:
-    """Half a file would pass for a whole one, so it is removed: once closed, or Windows would refuse."""
-    stream = path.open("xb")
-    try:
-        with stream:
-            yield stream
-    except BaseException:
-        path.unlink()
-        raise
 
 
 def try_folder(folder: Path) -> None:

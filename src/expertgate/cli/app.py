@@ -3,14 +3,17 @@
 import logging
 import os
 import sys
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, NoReturn
 
 import typer
 
 import expertgate
 from expertgate.cli import demo, evaluate, manage, play, predict, serve, teach
+from expertgate.cli.streams import standard_streams
 from expertgate.cli.terminal import say, show
-from expertgate.errors import ExpertGateError, on_command_line
+from expertgate.cli.waiting import report_only_waits
+from expertgate.errors import ExpertGateError, on_command_line, short_cause
 
 app = typer.Typer(help=expertgate.__doc__, no_args_is_help=True, pretty_exceptions_enable=False)
 _DAILY = demo.demo, teach.learn, predict.predict, evaluate.evaluate, manage.tasks, teach.related
@@ -36,16 +39,29 @@ def _options(
 
 def run() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    # The hub's client reports every retry; our one line says what failed.
-    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    report_only_waits()
     logging.getLogger("timm").setLevel(logging.ERROR)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    with standard_streams():
+        try:
+            _check_current_folder()
+            app(prog_name="expertgate")
+        except ExpertGateError as error:
+            _fail(error.worded(on_command_line))
+        except MemoryError:
+            _fail("there is not enough memory. Close other programs, or lower --memory if the command has it.")
+        except OSError as error:  # Any file or folder can fill up, vanish or be taken away, at any moment.
+            what = f"cannot use {error.filename}" if error.filename else "cannot read or write"
+            _fail(f"{what}: {error.strerror or short_cause(error)}. Check the permissions and the free space.")
+
+
+def _check_current_folder() -> None:
+    """Without one, even imports fail, and with errors that do not say why."""
     try:
-        app(prog_name="expertgate")
-    except ExpertGateError as error:
-        say(f"error: {error.worded(on_command_line)}")
-        sys.exit(1)
-    except MemoryError:
-        say("error: there is not enough memory. Close other programs, or lower --memory if the command has it.")
-        sys.exit(1)
+        Path.cwd()
+    except FileNotFoundError as error:
+        raise ExpertGateError("the current folder has been deleted.", "Change to another.") from error
+
+
+def _fail(message: str) -> NoReturn:
+    say(f"error: {message}")
+    sys.exit(1)

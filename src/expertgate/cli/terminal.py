@@ -1,11 +1,10 @@
 """Lines, tables, JSON and progress bars. Users' text is shown as text: never as markup or terminal codes."""
 
 import json
-import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import msgspec
 from rich.cells import cell_len
@@ -13,6 +12,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from expertgate import runtime
+from expertgate.cli.streams import discard
+from expertgate.errors import ExpertGateError
 from expertgate.results.answers import Skipped
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -20,12 +21,19 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 def show(line: str = "") -> None:
     """Print a result."""
-    print(_plain(line), flush=True)
+    try:
+        print(_plain(line), flush=True)
+    except BrokenPipeError:
+        raise  # The reader has all that it wants, and Typer ends without a word.
+    except OSError as error:
+        cause = f"cannot write to standard output: {error.strerror}."
+        raise ExpertGateError(cause, "Free some space, or send it elsewhere.") from error
 
 
 def say(line: str) -> None:
-    """Print a message."""
-    print(_plain(line), file=sys.stderr, flush=True)
+    """Print a message. If it cannot be, the work goes on, and the exit status tells how it ended."""
+    with suppress(OSError):
+        print(_plain(line), file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -34,11 +42,11 @@ def closed_pipe_ignored() -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard(sys.stdout)
 
 
 def show_json(value: object) -> None:
-    print(json.dumps(msgspec.to_builtins(value)), flush=True)
+    show(json.dumps(msgspec.to_builtins(value)))
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> None:

@@ -4,11 +4,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-import huggingface_hub
 import msgspec
-from huggingface_hub.errors import RemoteEntryNotFoundError
 from safetensors import SafetensorError
 
+from expertgate.encoders import hub
 from expertgate.errors import EncoderError, Option
 from expertgate.runtime.state import State, unpack
 from expertgate.store.manifest import MAX_SIZE, EncoderSpec, Part
@@ -18,7 +17,6 @@ RESNET = "resnet18.a1_in1k"
 MIN_SIZE = 32
 FAST_SIZE = 126
 NAME_IT = t"For a local file, name its timm architecture: {Option('encoder', 'NAME=FILE.safetensors')}."
-_FILE = "model.safetensors"
 
 
 class _HubConfig(msgspec.Struct):
@@ -99,21 +97,12 @@ def timm_config(model: str) -> Any:
 
 def _fetch(model: str, revision: str | None) -> Path:
     # Looking where timm keeps nearly all of its models spares an answer the import of timm.
-    if isinstance(cached := huggingface_hub.try_to_load_from_cache(f"timm/{model}", _FILE, revision=revision), str):
-        return Path(cached)
+    if cached := hub.cached(f"timm/{model}", revision):
+        return cached
     config = timm_config(model)
     if not config.hf_hub_id:
         raise EncoderError(f"{model} has no weights on the model hub.", NAME_IT)
-    try:
-        return Path(huggingface_hub.hf_hub_download(config.hf_hub_id, _FILE, revision=revision))
-    except RemoteEntryNotFoundError as error:
-        cause = f"{config.hf_hub_id} has no {_FILE}."
-        raise EncoderError(cause, t"Convert its weights, and use {Option('encoder', f'{model}=FILE')}.") from error
-    except Exception as error:  # The hub's client lets through the errors of whichever HTTP library it uses.
-        raise EncoderError(
-            f"cannot download {config.hf_hub_id} from the model hub ({type(error).__name__}).",
-            t"Check the connection, or give a new bank a local file with {Option('encoder', 'NAME=FILE.safetensors')}.",
-        ) from error
+    return hub.fetch(config.hf_hub_id, revision)
 
 
 def _read(file: Path) -> bytes:

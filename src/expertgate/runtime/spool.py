@@ -2,6 +2,8 @@
 
 import tempfile
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from threading import Lock
 
 import torch
@@ -17,7 +19,8 @@ class Spool:
     """
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        with _writing():
+            self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._like = torch.empty(0)
         self._length = 0
@@ -25,13 +28,10 @@ class Spool:
 
     def append(self, rows: Tensor) -> None:
         content = _bytes(rows.cpu().contiguous())
-        try:
+        with _writing():
             self._file.seek(0, 2)
             while content:
                 content = content[self._file.write(content) :]
-        except OSError as error:
-            cause = f"cannot write a working file in {tempfile.gettempdir()}: {error.strerror}."
-            raise DataError(cause, "Free some space, or point TMPDIR at a larger disk.") from error
         self._like = torch.empty(0, *rows.shape[1:], dtype=rows.dtype)
         self._length += len(rows)
 
@@ -46,6 +46,15 @@ class Spool:
                 self._file.seek(position * row.nbytes)
                 self._file.readinto(_bytes(row))
         return result
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = f"cannot write a working file in {tempfile.tempdir or 'a temporary folder'}: {error.strerror}."
+        raise DataError(cause, "Free some space, or point TMPDIR at a larger disk.") from error
 
 
 def _bytes(tensor: Tensor) -> memoryview:

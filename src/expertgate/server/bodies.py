@@ -5,6 +5,7 @@ FastAPI's own `max_body_size` refuses in plain text that names no limit, where o
 
 import asyncio
 import re
+import time
 from collections.abc import AsyncIterator, Callable
 from urllib.parse import unquote
 
@@ -22,13 +23,17 @@ async def read_chunks(request: Request, most: int) -> AsyncIterator[bytes]:
     too_large = f"the request is larger than {most / 10**6:,g} MB. Send fewer or smaller files."
     if int(request.headers.get("content-length", 0)) > most:
         raise HTTPException(413, too_large)
-    chunks, size = request.stream(), 0
+    chunks, size, patience = request.stream(), 0, float(limits.SILENCE)
     while True:
+        # Only the wait for the client counts against it, and not the time that we take over each chunk.
+        deadline = time.monotonic() + patience
         try:
-            async with asyncio.timeout(limits.SILENCE):
+            async with asyncio.timeout(patience):
                 chunk = await anext(chunks, b"")
         except TimeoutError:
-            raise HTTPException(408, f"the body stopped coming for {limits.SILENCE} s. Send it again.") from None
+            cause = f"the body stopped coming, or came at less than {limits.RATE / 1000:,g} kB a second."
+            raise HTTPException(408, f"{cause} Send it again, on a faster connection.") from None
+        patience = min(limits.SILENCE, deadline - time.monotonic() + len(chunk) / limits.RATE)
         if not chunk:
             return
         if (size := size + len(chunk)) > most:

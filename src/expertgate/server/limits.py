@@ -24,6 +24,8 @@ DEPTH = 16
 """Folders, one inside another."""
 SILENCE = 30
 """Seconds for which a body may stop coming."""
+RATE = 10_000
+"""Bytes a second that a body must keep up. It may fall behind by `SILENCE`, and gets no credit for being ahead."""
 RETRY = 1
 """Seconds after which a client that found the server full should try again."""
 

@@ -51,6 +51,10 @@ class Teacher:
         """It stops at its next report of progress, and the bank stays as it was."""
         self._stop.set()
 
+    @property
+    def stopping(self) -> bool:
+        return self._stop.is_set()
+
     def close(self) -> None:
         self.stop()
         if self._thread:

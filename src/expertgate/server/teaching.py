@@ -1,5 +1,7 @@
 """The routes that change the bank."""
 
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, closing
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
@@ -36,7 +38,7 @@ def teaching(bank: Bank, teacher: Teacher, allowed: bool) -> APIRouter:
         responses=refusals(
             {
                 400: "The name, an option or the body is malformed, or this kind cannot be uploaded.",
-                409: "Another task is being learned, or the name is taken.",
+                409: "Another task is being learned, the name is taken, or the upload was stopped.",
                 413: "The folder is too large.",
             }
         ),
@@ -65,13 +67,11 @@ def teaching(bank: Bank, teacher: Teacher, allowed: bool) -> APIRouter:
         if not (add or replace) and name in (task.name for task in bank.tasks()):
             cause = f"the bank has a task {name!r}."
             raise ConflictError(cause, t"Give {Option('add', True)} or {Option('replace', True)}, or another name.")
-        staged = Staged(name)
         teacher.expect(name)
         try:
-            await _receive(request, between, staged)
+            staged = await _receive(name, _until_stopped(request, teacher), between)
         except BaseException as error:
-            teacher.abandon(name, error.detail if isinstance(error, HTTPException) else None)
-            staged.close()
+            teacher.abandon(name, error.detail if isinstance(error, HTTPException) and not teacher.stopping else None)
             raise
         teacher.start(name, staged, kind=chosen, encoder=encoder, add=add, replace=replace, steps=steps)
         return teacher.latest
@@ -101,9 +101,20 @@ def teaching(bank: Bank, teacher: Teacher, allowed: bool) -> APIRouter:
     return router
 
 
-async def _receive(request: Request, between: bytes, staged: Staged) -> None:
+async def _until_stopped(request: Request, teacher: Teacher) -> AsyncIterator[bytes]:
+    async for chunk in read_chunks(request, limits.UPLOAD):
+        if teacher.stopping:
+            raise HTTPException(409, "learning was stopped while the folder was arriving. Send it again.")
+        yield chunk
+
+
+async def _receive(name: str, chunks: AsyncIterator[bytes], between: bytes) -> Staged:
     try:
-        await read_parts(read_chunks(request, limits.UPLOAD), between, limits.UPLOAD_FILES, staged.receive)
+        with ExitStack() as unless_whole:
+            staged = unless_whole.enter_context(closing(Staged(name)))
+            await read_parts(chunks, between, limits.UPLOAD_FILES, staged.receive)
+            unless_whole.pop_all()
+            return staged
     except DataError as error:
         raise HTTPException(400, for_clients(error)) from error
     except OSError as error:

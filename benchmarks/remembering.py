@@ -12,8 +12,8 @@ from expertgate.encoders.encoder import Encoded, Encoder
 
 @contextmanager
 def remembered_features(out):
-    """Within it, encoders look features up under `out` by the pixels. Nothing in it may be timed."""
-    encode = Encoder.encode
+    """Within it, banks share encoders, which look features up under `out` by the pixels. Nothing in it may be timed."""
+    encode, encoders = Encoder.encode, {}
     out.mkdir(parents=True, exist_ok=True)
 
     def remembering(self, pixels, *, trunk=False):
@@ -27,5 +27,14 @@ def remembered_features(out):
         features = torch.stack([torch.frombuffer(bytearray(known[key]), dtype=torch.float32) for key in keys])
         return Encoded(features, pixels, torch.empty(len(pixels), 0))
 
-    with dbm.sqlite3.open(out / "features.sqlite", "c") as known, patch.object(Encoder, "encode", remembering):
+    def shared(spec, weights, device, precision):
+        if (spec, precision) not in encoders:
+            encoders[spec, precision] = Encoder(spec, weights, device, precision)
+        return encoders[spec, precision]
+
+    with (
+        dbm.sqlite3.open(out / "features.sqlite", "c") as known,
+        patch.object(Encoder, "encode", remembering),
+        patch("expertgate.engine.loader.Encoder", shared),
+    ):
         yield

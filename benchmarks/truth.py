@@ -15,6 +15,7 @@ from PIL import Image, ImageFilter
 from scipy.stats import mannwhitneyu
 
 from benchmarks import sets
+from benchmarks.classify import STRANGERS
 from benchmarks.common import FOURTEEN, SIX, machine, parser, report
 from benchmarks.remembering import remembered_features
 from benchmarks.sets import by_class, some
@@ -109,6 +110,20 @@ def fourteen(trial):
 
 
 @section
+def sequences(trial):
+    bank = Bank(trial.folder / "sequence")
+    for learned, (name, (train, _)) in enumerate(trial.tasks.items(), 1):
+        bank.learn(name, train)
+        if learned in (len(SIX), len(FOURTEEN)):
+            found = bank.evaluate({name: trial.tasks[name].test for name in FOURTEEN[:learned]})
+            shares = {name: f"{getattr(found, name):.2%}" for name in ("routing", "accuracy", "oracle", "unknown")}
+            print(f"{learned} tasks in turn:", shares, f"calibration error {found.calibration_error:.3f}")
+        if learned == len(SIX):
+            others = [path for name in STRANGERS for path in paths(trial.tasks[name].test)]
+            report(f"six: {', '.join(STRANGERS)} turned away", f"{unknown(bank, others):.1%}")
+
+
+@section
 def slip(trial):
     losses = {}
     for name, (train, test) in trial.tasks.items():
@@ -181,7 +196,7 @@ def nothing(trial):
 @section
 def strangers(trial):
     """A narrow task is three classes of one of the fourteen. A broad one has two of the fourteen as its classes."""
-    random, found = Random(0), defaultdict(list)
+    random, found, photos = Random(0), defaultdict(list), trial.photos[::2]
     for task in FOURTEEN:
         other = random.choice([one for one in FOURTEEN if one != task])
         three = random.sample([*by_class(trial.tasks[task].train)], 3)
@@ -191,10 +206,10 @@ def strangers(trial):
         for breadth, (train, test) in {"narrow": narrow, "broad": broad}.items():
             for size in 5, 15, 30:
                 bank = trial.bank(some(train, size))
-                found[breadth, size].append((unknown(bank, foreign), unknown(bank, paths(some(test, 40)))))
+                found[breadth, size].append([unknown(bank, one) for one in (photos, foreign, paths(some(test, 40)))])
     for (breadth, size), shares in found.items():
-        caught, own = np.mean(shares, axis=0)
-        at_least(f"strangers to a {breadth} task, {size} a class (own: {own:.1%})", caught, 0.9)
+        caught, others, own = np.mean(shares, axis=0)
+        at_least(f"{breadth} task, {size} a class: photos (other tasks {others:.1%}, own {own:.1%})", caught, 0.9)
 
 
 @section

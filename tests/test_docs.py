@@ -47,5 +47,5 @@ def test_the_command_line_page_names_every_command_and_option():
     for name, command in get_command(app).commands.items():
         assert f"`{name} " in page
         options = {parameter.opts[0] for parameter in command.params if parameter.opts[0].startswith("--")}
-        own = re.findall(rf"^\| `{name} .*|^## {name}\n[^#]*", page, re.MULTILINE)
+        own = re.findall(rf"^\| `{name} .*|^## {name}\n(?:(?!##).*\n)*", page, re.MULTILINE)
         assert options - {"--device", "--json", "--memory"} <= set(re.findall(r"--[a-z-]+", "".join(own)))

@@ -59,3 +59,12 @@ def test_related_prints_each_task(cli, bank, photos):
     assert (
         cli("related", bank.path, photos / "fabrics" / "train" / "dots").stdout.splitlines()[1].split()[0] == "fabrics"
     )
+
+
+def test_a_merged_task_lets_in_the_pictures_of_classes_that_are_now_rivals(tmp_path):
+    bank, names = Bank(tmp_path / "bank"), ("checks", "dots")
+    for name in names:
+        bank.learn(name, [pair for pair in drawings.draw("fabrics", 15) if pair[1] == name], encoder="light")
+    bank.merge(*names, "both")
+    answers = bank.predict([picture for picture, label in drawings.draw("fabrics", 10, seed=1) if label in names])
+    assert sum(one.task is None for one in answers) <= 2

@@ -1,6 +1,7 @@
 """How a bank says that a picture is new to it."""
 
 import json
+import logging
 
 import numpy as np
 import pytest
@@ -85,7 +86,8 @@ def other_camera(picture):
     return ImageOps.autocontrast(picture.resize((28, 28))).resize(picture.size)
 
 
-def test_drift_is_named_once_and_a_few_added_pictures_end_it(bank, tmp_path, cli, serve, caplog):
+def test_drift_is_named_once_and_a_few_added_pictures_end_it(bank, tmp_path, cli, serve, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("expertgate.engine.drift"), "filters", [])  # The command adds its own.
     bank.predict([*pictures("digits", 12), *pictures("landscapes", 6)])
     assert bank.drift() == []
     asked = [*map(other_camera, pictures("digits", 12))]

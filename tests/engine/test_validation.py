@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageChops
+from PIL.PngImagePlugin import PngInfo
 
 from expertgate import Bank, DataError, drawings
 from expertgate.errors import OptionError
@@ -159,3 +160,34 @@ def test_evaluate_names_both_accuracies_and_counts_groups(bank):
     assert (repeated.pictures, repeated.groups <= 18) == (72, True)
     assert repeated.accuracy_interval == pytest.approx(once.accuracy_interval, abs=0.04)
     assert once.accuracy_interval[0] < once.accuracy - 0.1
+
+
+def test_a_validation_set_that_lacks_classes_cannot_set_the_threshold(teach, tmp_path):
+    train = drawings.save("fabrics", tmp_path / "train", 8)
+    stripes = [pair for pair in drawings.draw("fabrics", 12, seed=1) if pair[1] == "stripes"]
+    with pytest.raises(DataError, match="checks, dots"):
+        teach(train, validation=stripes)
+    save(stripes, tmp_path / "val", lambda at: f"{at}.png")
+    assert teach(tmp_path).tasks()[0].untried == ()
+
+
+def test_the_same_validation_set_does_not_count_twice(teach):
+    held = [*drawings.draw("fabrics", 5, seed=1)]
+    bank = teach(drawings.draw("fabrics", 8), validation=held)
+    before = bank.tasks()[0].accuracy_interval
+    after = bank.learn("task", drawings.draw("fabrics", 3, seed=2), add=True, validation=held).task.accuracy_interval
+    assert after == pytest.approx(before, abs=0.03)
+
+
+def test_classes_of_one_group_each_still_let_their_pictures_in(teach):
+    pairs = [*drawings.draw("fabrics", 10), *[*drawings.draw("digits", 2)][:2]]
+    bank = teach(pairs, groups=[label for _, label in pairs[:30]] + [1, 2])
+    assert bank.tasks()[0].untried == ("checks", "dots", "stripes")
+    assert unknown(bank, [picture for picture, _ in drawings.draw("fabrics", 8, seed=1)]) <= 0.1
+
+
+def test_a_note_in_a_picture_is_no_capture_time(teach, tmp_path):
+    folder, note = drawings.save("fabrics", tmp_path, 3), PngInfo()
+    note.add_text("taken", "yesterday")
+    next(drawings.draw("fabrics", 1, seed=1))[0].save(folder / "checks" / "noted.png", pnginfo=note)
+    assert teach(folder).tasks()[0].examples == 10

@@ -14,6 +14,7 @@ from expertgate.cli.streams import standard_streams
 from expertgate.cli.terminal import say, show
 from expertgate.cli.waiting import report_only_waits
 from expertgate.errors import ExpertGateError, on_command_line, short_cause
+from expertgate.results.answers import Drift
 
 app = typer.Typer(help=expertgate.__doc__, no_args_is_help=True, pretty_exceptions_enable=False)
 _DAILY = demo.demo, teach.learn, predict.predict, evaluate.evaluate, manage.tasks, teach.related
@@ -41,6 +42,7 @@ def run() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     report_only_waits()
     logging.getLogger("timm").setLevel(logging.ERROR)
+    logging.getLogger("expertgate.engine.drift").addFilter(_say_drift)
     with standard_streams():
         try:
             _check_current_folder()
@@ -52,6 +54,13 @@ def run() -> None:
         except OSError as error:  # Any file or folder can fill up, vanish or be taken away, at any moment.
             what = f"cannot use {error.filename}" if error.filename else "cannot read or write"
             _fail(f"{what}: {error.strerror or short_cause(error)}. Check the permissions and the free space.")
+
+
+def _say_drift(record: logging.LogRecord) -> bool:
+    """In place of the library's own line, which spells options as Python does."""
+    if isinstance(record.msg, Drift):
+        say(record.msg.worded(on_command_line))
+    return False
 
 
 def _check_current_folder() -> None:

@@ -47,4 +47,4 @@ class Monitor:
         for task in tasks - self._said:
             if found := self.drift(task):
                 self._said.add(task)
-                logger.warning("%s", found)
+                logger.warning(found)

@@ -51,7 +51,7 @@ def _with_validation(data: Any, kind: str, reader: Reader, asked: Validating) ->
     if asked.validation is not None:
         given = asked.validation
         held = given if isinstance(given, Examples) else _read_held(reader, given, data.classes)
-        if held.classes and set(held.classes).isdisjoint(data.classes):
+        if held.classes and set(held.classes).isdisjoint((*data.classes, *reader.hints.known)):
             cause = f"no class in {held.origin} ({name_some(held.classes, 3)}) is a class of {data.origin}."
             raise DataError(cause, "Check that the two belong together.")
     if asked.groups is not None:

@@ -64,7 +64,9 @@ def _with_accuracy(record: TaskRecord, tally: Tally, counts: Tensor) -> TaskReco
     record = replace(record, accuracy=balanced.share, accuracy_interval=balanced.interval)
     record = replace(record, picture_accuracy=by_picture.share, picture_accuracy_interval=by_picture.interval)
     # A task that began in format 1 was validated without regard to groups, so no interval would hold.
-    return record if record.groups is not None else replace(record, accuracy_interval=None, picture_accuracy_interval=None)
+    return (
+        record if record.groups is not None else replace(record, accuracy_interval=None, picture_accuracy_interval=None)
+    )
 
 
 def _commit(plan: Plan, record: TaskRecord, files: list[bytes]) -> TaskRecord:

@@ -35,7 +35,7 @@ def test_always_and_task_force_an_answer(bank, mixed):
     forced = bank.predict(stranger, always=True)
     assert forced.task == max(forced.tasks, key=forced.tasks.get)
     told = bank.predict(mixed[0], task="digits")
-    assert (told.task, told.label in ("2", "4", "7"), told.confidence >= 1 / 3) == ("digits", True, True)
+    assert (told.task, told.label in ("2", "4", "7"), told.novelty > 0.98) == ("digits", True, True)
     assert told.tasks["shapes"] > 0.9
 
 
@@ -54,7 +54,9 @@ def test_route_gives_the_gates_decision_and_loads_no_expert(bank, mixed, caplog)
         routes = bank.route(mixed)
     assert "loading the expert" not in caplog.text
     assert [route.task for route in routes] == [answer.task for answer in bank.predict(mixed)]
-    assert all(route.label is None and route.confidence == route.tasks.get(route.task, 0) for route in routes)
+    for route in routes:
+        gate = route.tasks.get(route.task, 0)
+        assert route.label is None and 0.8 * gate <= route.confidence <= gate
 
 
 def test_a_route_bank_needs_no_labels(tmp_path, photos):

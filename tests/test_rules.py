@@ -59,8 +59,8 @@ def test_a_bank_holds_only_json_and_tensors_and_does_not_grow_with_its_pictures(
     for per_class in 340, 600:  # Past the 1,000 pictures of which it keeps a fingerprint.
         bank = Bank(tmp_path / str(per_class))
         sizes.append(bank.learn("shapes", drawings.draw("shapes", per_class), encoder="light@32").task.bytes)
-    assert sizes[1] < sizes[0] * 1.02
-    assert json.loads((bank.path / "bank.json").read_text())["format"] == 1
+    assert sizes[1] - sizes[0] <= 41 * 780  # Each of up to 5,000 validation examples leaves nine numbers.
+    assert json.loads((bank.path / "bank.json").read_text())["format"] == 2
     assert {path.name for path in bank.path.iterdir()} <= {"bank.json", "bank.lock", "parts"}
     for part in (bank.path / "parts").iterdir():
         with safe_open(part, "pt") as tensors:

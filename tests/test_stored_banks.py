@@ -1,6 +1,7 @@
 """Banks that earlier releases stored still open, and answer as they did."""
 
 import json
+import shutil
 from importlib import import_module
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from expertgate import Bank
+from expertgate import Bank, drawings
 
 FOLDER = Path(__file__).with_name("stored")
 TURN_AWAY = ("classify", "route", "layered", "autoencoder")
@@ -34,3 +35,15 @@ def test_format_1(name):
     expected = json.loads((FOLDER / f"format-1-{name}.json").read_text())
     found = answers(Bank(FOLDER / f"format-1-{name}", exact=True))
     assert found == {file: pytest.approx(answer, abs=0.003) for file, answer in expected.items()}
+
+
+def test_format_1_tasks_are_taught_more_and_merged(tmp_path):
+    bank = Bank(shutil.copytree(FOLDER / "format-1-classify", tmp_path / "bank"), exact=True)
+    task = bank.learn("shapes", drawings.draw("shapes", 3, seed=5), add=True).task
+    assert (task.examples, task.accuracy > 0.7, task.accuracy_interval) == (27, True, None)
+    bank.learn("views", drawings.draw("landscapes", 6))
+    bank.merge("digits", "views", "both")
+    assert json.loads((bank.path / "bank.json").read_text())["format"] == 2
+    for name, task in {"shapes-star": "shapes", "digits-7": "both", "landscapes-day": "both"}.items():
+        answer = bank.predict(FOLDER / "pictures" / f"{name}.png")
+        assert (answer.task, answer.label) == (task, name.split("-")[1])

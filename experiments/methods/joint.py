@@ -38,19 +38,20 @@ def joint(study, tasks):
 
 def _train_and_test(study, tasks):
     body, random = WholeNetwork(study.encoder), study.random()
-    pixels, losses, first_rows, steps = Spool(), [], [], 0
+    pixels, losses, first_rows, all_rows, steps = Spool(), [], [], [], 0
     for lesson in map(study.lesson, tasks):
         rest = lesson.folds.first[1]
         warmed = Classifier.warm_up(body, lesson.pixels, lesson.labels, rest, len(lesson.classes), random)
         steps += lesson.context.steps or warmed.default_steps(len(lesson.labels))
         losses.append(_TaskLoss(warmed.head, lesson.labels, len(pixels)))
         first_rows.append(rest + len(pixels))
+        all_rows.append(lesson.folds.order + len(pixels))
         for rows in chunks(lesson.pixels):
             pixels.append(lesson.pixels[rows])
 
     # A head of one class has no loss, so the tasks' losses alone drive the library's own optimiser and schedule.
     idle = linear_head(torch.zeros(1, losses[0].head.in_features), torch.zeros(1))
-    every, last = torch.arange(len(pixels)), int(FINISH * steps)
+    every, last = torch.cat(all_rows), int(FINISH * steps)
     for rows, length, pace in (torch.cat(first_rows), steps - last, 1), (every, last, FINISH_PACE):
         if length:
             Classifier(body, idle).fit(pixels, every * 0, rows, losses, steps=length, random=random, pace=pace)

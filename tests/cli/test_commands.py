@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -47,7 +48,7 @@ def test_predict_prints_an_object_a_line_in_order_and_fails_if_a_file_is_unreada
     assert ended.returncode == 1
     assert (missing["input"], missing["task"], bool(missing["error"])) == ("missing.jpg", None, True)
     assert (stranger["input"], stranger["task"], stranger["label"]) == (f"new{os.sep}a.png", None, None)
-    assert list(circle) == ["input", "task", "label", "confidence", "tasks"]
+    assert list(circle) == ["input", "task", "label", "confidence", "novelty", "tasks"]
     assert (circle["task"], circle["label"], list(circle["tasks"])) == (
         "shapes",
         "circle",
@@ -80,26 +81,22 @@ def test_evaluate_takes_names_and_paths_that_hold_an_equals_sign(cli, bank, tmp_
         1,
         {"a=b": {"a=b": 10}},
     )
-    assert cli("evaluate", bank.path, f"a=b={folder}").stdout.splitlines()[1].split()[:4] == [
-        "a=b",
-        "10",
-        "100.0%",
-        "100.0%",
-    ]
+    assert re.search(r"^a=b +10( +100.0% \(\d+-100\)){4}", cli("evaluate", bank.path, f"a=b={folder}").stdout, re.M)
 
 
 def test_tasks_and_forget(cli, bank):
     first = lines(cli("tasks", bank.path, "--json"))[0][0]
-    assert first | {"bytes": 0, "accuracy": 0} == {
+    measured = ["bytes", "groups", "accuracy", "accuracy_interval", "picture_accuracy", "picture_accuracy_interval"]
+    assert all(first.pop(name) for name in measured)
+    assert first == {
         "name": "shapes",
         "kind": "classify",
         "classes": ["circle", "star", "triangle"],
         "examples": 60,
-        "bytes": 0,
         "source": None,
         "transfer": None,
         "expert": "linear",
-        "accuracy": 0,
+        "untried": [],
         "gain": None,
         "score": None,
         "parents": [],

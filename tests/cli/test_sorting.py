@@ -98,7 +98,7 @@ def test_a_task_called_unknown_and_classes_that_look_like_paths_or_formulas(cli,
 def test_the_csv_holds_every_answer_and_is_neither_read_nor_overwritten(cli, new):
     ran = cli("predict", "bank", "new", "--csv", "new/list.csv", "--json", "--threshold", "0")
     content, found = Path("new/list.csv").read_bytes(), rows("new/list.csv")
-    assert content.startswith(b"\xef\xbb\xbfinput,task,label,confidence,also,error\r\n")
+    assert content.startswith(b"\xef\xbb\xbfinput,task,label,confidence,also,error,novelty\r\n")
     assert [Path(row["input"]).name for row in found] == ["a.png", "a.png", "notes.txt", "é.png"]
     for row, line in zip(found, map(json.loads, ran.stdout.splitlines()), strict=True):
         assert (row["task"], row["label"]) == (line["task"] or "", line["label"] or "")

@@ -138,9 +138,9 @@ def test_answers_are_those_of_one_process_without_the_drivers_disk(ray, bank, fo
     picture = Image.open(mixed[0])
     inputs = [folder, "missing.png", picture, np.array(picture), mixed[1].read_bytes(), 7, *mixed[::8]]
     with Cluster(bank) as cluster:
-        answers = cluster.stream(inputs, threshold=0.0)
+        answers = cluster.stream(inputs, threshold=0.0, accept=0.7)
         bank.forget("fabrics")  # As another writer might while Ray starts.
-        expected = bank.predict(inputs, threshold=0.0)
+        expected = bank.predict(inputs, threshold=0.0, accept=0.7)
         first = next(answers)
         shutil.rmtree(bank.path)
         assert_same([first, *answers], expected)
@@ -161,8 +161,9 @@ def test_learning_from_an_object_store_gives_the_task_of_one_process(s3, bank, f
         assert learned.relatedness == pytest.approx(expected.relatedness, abs=1e-3)
         assert learned.skipped == tuple(replace(one, input=f"s3://{one.input}") for one in expected.skipped)
         assert len(learned.skipped) == 3
-        cluster.learn("new", f"{folder}/test", add=True)
-    alone.learn("new", f"{folder}/test", add=True)
+        cluster.learn("new", f"{folder}/test", add=True, group=r"\d\.png")
+    alone.learn("new", f"{folder}/test", add=True, group=r"\d\.png")
+    assert bank.tasks()[-1].groups == alone.tasks()[-1].groups
     assert bank.tasks()[-1].examples == alone.tasks()[-1].examples > expected.task.examples
     assert_same(bank.predict(mixed[::4]), alone.predict(mixed[::4]), tolerance=2e-3)
 
@@ -222,7 +223,7 @@ def test_shards_add_up_exactly_however_many_rows_there_are():
     features += labels[:, None]
     parts = []
     for rows in torch.arange(900).split(70):
-        parts += lessons.add_up(fold_statistics(features[rows], labels[rows], rows % 2, 3)).items()
+        parts += lessons.add_up(fold_statistics(features[rows], labels[rows], rows % 2, 3, torch.arange(len(rows)))).items()
     found, expected = lessons.add_up(parts)[1], Statistics.of(features[1::2], labels[1::2], 3)
     assert len(found.factor) == 20 and found.counts.equal(expected.counts)
     torch.testing.assert_close(found.means, expected.means)

@@ -158,8 +158,7 @@ def test_evaluate_names_both_accuracies_and_counts_groups(bank):
     assert scores.balanced_accuracy == pytest.approx(scores.accuracy / 0.9 / 2)
     once, repeated = (bank.evaluate({"shapes": (circles + stars) * times}) for times in (1, 4))
     assert (repeated.pictures, repeated.groups <= 18) == (72, True)
-    assert repeated.accuracy_interval == pytest.approx(once.accuracy_interval, abs=0.04)
-    assert once.accuracy_interval[0] < once.accuracy - 0.1
+    assert max(once.accuracy_interval[0], repeated.accuracy_interval[0]) < 0.8  # 72 trials would give 0.93.
 
 
 def test_a_validation_set_that_lacks_classes_cannot_set_the_threshold(teach, tmp_path):
@@ -191,3 +190,9 @@ def test_a_note_in_a_picture_is_no_capture_time(teach, tmp_path):
     note.add_text("taken", "yesterday")
     next(drawings.draw("fabrics", 1, seed=1))[0].save(folder / "checks" / "noted.png", pnginfo=note)
     assert teach(folder).tasks()[0].examples == 10
+
+
+def test_the_kinds_within_an_unlabelled_task_are_not_taken_for_bursts(teach, photos):
+    bank = teach(photos / "shapes", kind="route")
+    assert unknown(bank, photos / "landscapes" / "test") > 0.9
+    assert unknown(bank, photos / "shapes" / "test") < 0.1

@@ -50,5 +50,5 @@ def test_a_bank_and_its_evaluation(bank, photos):
     assert "<script" not in html and "circle, star, triangle" in html and "and 995 more" in html
     assert "no tasks" in bank_html("new", [])
     scores = bank.evaluate({"digits": photos / "digits"})
-    assert re.search(rf"digits.*>24<.*>{scores.accuracy:.1%}<", scores._repr_html_())
+    assert re.search(rf"digits.*>24<.*>{scores.accuracy:.1%} \(\d+-100\)<", scores._repr_html_())
     assert "PSNR" not in scores.tasks["digits"]._repr_html_()

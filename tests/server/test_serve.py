@@ -46,7 +46,7 @@ def test_it_serves_until_ctrl_c_or_the_terminal_closes(tmp_path, stop):
             with httpx.Client(base_url=address, trust_env=False, timeout=120) as client:
                 assert client.get("/bank").status_code == 401
                 about = client.get("/bank", headers={"authorization": "Bearer secret"}).json()
-            assert about == {"name": "new", "kind": None, "learning": True}
+            assert about == {"name": "new", "kind": None, "learning": True, "drift": []}
             server.send_signal(signal.Signals[stop])
             assert (server.wait(120), server.stderr.read()) == (0, "Stopped.\n")
         finally:

@@ -72,8 +72,8 @@ def test_an_absurd_value_is_refused(place, value):
 
 
 def test_a_newer_format_is_refused_whatever_it_holds():
-    with pytest.raises(BankError, match=r"format 2.*Upgrade"):
-        codec.decode(b'{"format": 2, "tasks": "?"}', "bank.json")
+    with pytest.raises(BankError, match=r"format 3.*Upgrade"):
+        codec.decode(b'{"format": 3, "tasks": "?"}', "bank.json")
 
 
 def test_endless_nesting_is_refused():

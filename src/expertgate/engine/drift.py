@@ -9,7 +9,7 @@ from expertgate.results.answers import ACCEPT, Drift, Prediction
 from expertgate.store.manifest import TaskRecord
 
 LATEST = 500  # Inputs of a task that are remembered.
-LEAST, SHARE = 8, 0.1
+LEAST, SHARE, SPREAD = 8, 0.1, 4
 
 logger = logging.getLogger(__name__)
 
@@ -37,10 +37,11 @@ class Monitor:
         self._say(seen)
 
     def drift(self, task: TaskRecord) -> Drift | None:
-        """A few strangers among many fall near a task by chance, so more must lie just outside it than far away."""
+        """A few strangers among many fall near a task by chance. A new source reaches from inside it to far away."""
         counts = Counter(tuple(self._places.get(task, ())))
         alike = counts["inside"] + counts["outside"]
-        needed = max(LEAST, SHARE * alike + (SHARE * alike) ** 0.5, counts["far"])
+        by_chance = counts["far"] / (SPREAD if SPREAD * counts["inside"] >= counts["outside"] else 1)
+        needed = max(LEAST, SHARE * alike + (SHARE * alike) ** 0.5, by_chance)
         return Drift(task.name, alike, counts["outside"]) if counts["outside"] >= needed else None
 
     def _say(self, tasks: set[TaskRecord]) -> None:

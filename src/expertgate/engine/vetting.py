@@ -41,7 +41,7 @@ def check_values(state: State, classes: int, own: bool) -> None:
             raise ValueError(f"its tensor {name!r} holds impossible values")
     if not own and not all(len(state[name]) for name in state.keys() & {"landmarks", "held_back.labels"}):
         raise ValueError("it has no validation examples")
-    if not own and "landmarks" in state and state["held_back.measures"][..., 2].min() <= 0:
+    if not own and "landmarks" in state and state["held_back.measures"][:, 2::3].min() <= 0:
         raise ValueError("it holds impossible distances")
     if not own and "counts" in state and not state["counts"].any():
         raise ValueError("it counts no examples")

@@ -22,10 +22,10 @@ from expertgate.runtime.state import State
 
 METRICS = Metric(group=0, shrinkage=0.3), Metric(group=2, shrinkage=0.6)
 DOUBT = 0.3
-NEAR = 0.5  # A shortfall.
+MISPLACED, NEAR, SOURCE = 0.5, 0.6, 0.7  # Shortfalls: of an odd example, and the most of drift and of a new source.
 BLANK = 1.25  # Times the distance to the nearest class, since one blank picture is not as central as a mean.
 WIDEST, MISFILED = 0.05, 0.4  # In strangeness.
-UNTAUGHT_ODDS, UNTAUGHT_POWER = 0.3, 6
+UNTAUGHT_ODDS, FAMILIAR, BLUR = 0.16, 0.7, 0.06  # The last two are in novelty.
 RIVAL = 0.8  # A picture is further from another class than from its own by this share of the distance between the two.
 NEW_SOURCE, SOURCE_SHARE = 0.5, 0.25  # In standard deviations, and of the earlier examples.
 
@@ -57,8 +57,8 @@ def strangeness(measures: Tensor) -> Tensor:
     return (shortfall + DOUBT * nearest / second).mean(1)
 
 
-def is_near(measures: Tensor) -> Tensor:
-    return measures[:, :, 0].mean(1) < NEAR
+def shortfalls(measures: Tensor) -> Tensor:
+    return measures[:, :, 0].mean(1)
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Validated:
         old, classes = strangeness(self.measures), int(max(self.labels.max(), later.labels.max())) + 1
         usual = torch.bincount(self.labels, old, classes) / torch.bincount(self.labels, minlength=classes)
         excess = (strangeness(later.measures) - usual[later.labels]) / (old - usual[self.labels]).std()
-        known, boosts = excess.isfinite() & is_near(later.measures), later.boosts.clone()
+        known, boosts = excess.isfinite() & (shortfalls(later.measures) < SOURCE), later.boosts.clone()
         if (count := int(known.sum())) >= 3 and excess[known].mean() > max(NEW_SOURCE, 1.5 / count**0.5):
             boosts[known] = max(1, SOURCE_SHARE * len(old) / count)
         return self + replace(later, boosts=boosts)
@@ -114,13 +114,16 @@ class Validated:
         return Validated(self.landmarks[shared], *map(torch.cat, pairs))
 
     def state(self) -> dict[str, Tensor]:
-        return {"landmarks": self.landmarks, "held_back.measures": self.measures, "held_back.boosts": self.boosts}
+        held_back = {"held_back.measures": self.measures.flatten(1), "held_back.boosts": self.boosts}
+        return {"landmarks": self.landmarks, **held_back}
 
     @classmethod
     def from_state(cls, state: State) -> Self | None:
         """None for a gate that judges by its errors alone."""
-        names = "landmarks", "held_back.measures", "held_back.labels", "held_back.boosts"
-        return cls(*(state[name] for name in names)) if "landmarks" in state else None
+        if "landmarks" not in state:
+            return None
+        measures, labels, boosts = (state[f"held_back.{name}"] for name in ("measures", "labels", "boosts"))
+        return cls(state["landmarks"], measures.reshape(len(labels), len(METRICS), 3), labels, boosts)
 
 
 class Strangeness:
@@ -128,7 +131,7 @@ class Strangeness:
 
     def __init__(self, validated: Validated, statistics: Statistics, groups: tuple[slice, ...]) -> None:
         self._measure, scores = Measurer(statistics, validated.landmarks, groups), strangeness(validated.measures)
-        kept = ~_misfiled(scores, is_near(validated.measures)) | (validated.boosts > 1)
+        kept = ~_misfiled(scores, shortfalls(validated.measures) < MISPLACED) | (validated.boosts > 1)
         self._shares = Shares(scores[kept], (class_weights(validated.labels) * validated.boosts)[kept], WIDEST)
 
     def __call__(self, features: Tensor) -> Verdict:
@@ -136,8 +139,8 @@ class Strangeness:
         pictured = blanks.sum(1) == 0
         novelty = self._shares(strangeness(measures)).where(pictured, 1)
         # The odds of an untaught class are nil for a familiar picture, and soar once none of the task's is as strange.
-        odds = UNTAUGHT_ODDS * novelty**UNTAUGHT_POWER + 4 * novelty**400
-        return Verdict(novelty, is_near(measures) & pictured, 1 / (1 + odds))
+        odds = UNTAUGHT_ODDS * torch.sigmoid((novelty - FAMILIAR) / BLUR) + 4 * novelty**400
+        return Verdict(novelty, (shortfalls(measures) < NEAR) & pictured, 1 / (1 + odds))
 
 
 def _misfiled(scores: Tensor, near: Tensor) -> Tensor:

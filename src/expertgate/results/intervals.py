@@ -2,7 +2,7 @@
 
 import math
 
-type Interval = tuple[float, float]
+Interval = tuple[float, float]
 """The least and the most that a share is likely to be, with 95% confidence."""
 
 _Z = 1.96

@@ -33,7 +33,7 @@ _GATES: Mapping[str, _Layout] = {
 }
 _STRANGENESS: _Layout = {
     "landmarks": ("F16", ("L", "F")),
-    "held_back.measures": ("F32", ("H", 2, 3)),
+    "held_back.measures": ("F32", ("H", 6)),
     "held_back.boosts": ("F32", ("H",)),
 }
 LINEAR_TYPES = "linear", "adapter", "blend"

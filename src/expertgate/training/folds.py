@@ -88,14 +88,19 @@ class Folds:
 
     @cached_property
     def each(self) -> list[Fold]:
-        """That of the most usual size comes first. There are none only when nothing that is added can be tried."""
+        """The most even comes first. There are none only when nothing that is added can be tried."""
         if self.given:
             return [Fold(torch.cat([*self.given.validation_rows.values()]), self.order, self.statistics)]
         folds = []
         for number, rows in self.validation_rows.items():
             rest = reduce(add, (part for other, part in self._by_fold.items() if other != number)).cut()
             folds.append(Fold(rows, self.order[self.numbers[self.order] != number], rest))
-        return sorted(folds, key=lambda fold: abs(len(fold.rest) - len(self.order) * (1 - 1 / FOLDS)))
+        return sorted(folds, key=self._unevenness)
+
+    def _unevenness(self, fold: Fold) -> tuple[bool, float]:
+        """Whether it is too small, and how far it is from holding a fifth of every class."""
+        every, rest = (torch.bincount(one, minlength=self.classes) for one in (self.labels, self.labels[fold.rest]))
+        return len(fold.validation) < LEAST_TO_JUDGE, float((rest - every * (1 - 1 / FOLDS)).square().sum())
 
     @property
     def first(self) -> tuple[Tensor, Tensor]:

@@ -23,6 +23,7 @@ REACH = 1.8  # In bursts, shots are linked up to this many times the usual dista
 NEIGHBOUR = 11
 BURSTS, SINGLES = 0.5, 0.6  # The distance to the nearest picture over that to the NEIGHBOURth, in such classes.
 LARGEST = 2 / 3  # Of a class. A larger group is a chain of likenesses, and no burst.
+LARGEST_UNLABELLED = 0.15  # Of a task with no labels, whose large clusters are more likely to be its classes.
 LARGEST_HINT = 0.4  # Of a class. A folder or a sitting that holds more is a kind of thing, and no object.
 PAUSE = 5  # Seconds between two shots of one sitting.
 DIRECTIONS, POSES = 64, 10
@@ -80,7 +81,7 @@ class Grouping:
         found = (are_copies(fingerprint(self._fingerprints[rows]), earlier, variance) for rows in every.split(BLOCK))
         return torch.cat([one.any(1) for one in found])
 
-    def groups(self, labels: Tensor, statistics: Statistics) -> Tensor:
+    def groups(self, labels: Tensor, statistics: Statistics, labelled: bool) -> Tensor:
         """(examples,): a number that the shots of one object share. Groups that the user named are kept as they are."""
         named, groups = torch.tensor(self._named), self.order.argsort()
         hints = torch.stack([torch.tensor(self._in_folder), _sittings(torch.tensor(self._taken, dtype=torch.double))])
@@ -89,10 +90,11 @@ class Grouping:
         trees = [tree for rows in classes for tree in _trees(self._fingerprints, rows, hints, statistics.factor)]
         usual = np.median([tree.closeness for tree in trees], axis=0) if trees else 0
         copy = COPY * float(statistics.variances().sum())
+        largest = LARGEST if labelled else LARGEST_UNLABELLED
         for tree in trees:
             # A class has few pictures to show its habits by, so it takes half from the task's.
             nearest, contrast = (tree.closeness + usual) / 2
-            groups[tree.rows] = groups[tree.rows][tree.cut(nearest, contrast, copy)]
+            groups[tree.rows] = groups[tree.rows][tree.cut(nearest, contrast, copy, largest)]
         numbers: Tensor = groups.where(named < 0, len(groups) + named).unique(return_inverse=True)[1]
         return numbers
 
@@ -142,14 +144,14 @@ class _Tree(NamedTuple):
             distances[same & (same.sum(1) <= LARGEST_HINT * len(x))] = 0
         return cls(rows, linkage(distances.numpy()[np.triu_indices(len(x), 1)], "single"), mean, closeness)
 
-    def cut(self, nearest: float, contrast: float, copy: float) -> Tensor:
+    def cut(self, nearest: float, contrast: float, copy: float, largest: float) -> Tensor:
         """For each picture, the position of the first of its group. Only copies can make one group of a whole class."""
         from scipy.cluster.hierarchy import fcluster
 
         in_bursts = np.clip(REACH * nearest, LEAST_REACH, MOST_REACH)
         reach = self.mean * np.interp(contrast, [BURSTS, SINGLES], [in_bursts, LEAST_REACH])
         heights, sizes = self.merges[:, 2:].T
-        too_large = heights[sizes > LARGEST * sizes[-1]].min()
+        too_large = heights[sizes > largest * sizes[-1]].min()
         groups = fcluster(self.merges, max(min(reach, too_large * (1 - 1e-6)), copy, 1e-9), "distance")
         _, firsts, numbers = np.unique(groups, return_index=True, return_inverse=True)
         return torch.from_numpy(firsts[numbers])

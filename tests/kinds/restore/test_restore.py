@@ -105,7 +105,7 @@ def test_out_overwrites_neither_an_input_nor_another_output(cli, _restorers, tmp
     ran = cli("predict", _restorers.path, tmp_path / "in", "--out", tmp_path / "in", "--json", "--always")
 
     lines = [json.loads(line) for line in ran.stdout.splitlines()]
-    assert all(line.keys() == {"input", "task", "confidence", "tasks", "output"} for line in lines)
+    assert all(line.keys() == {"input", "task", "confidence", "novelty", "tasks", "output"} for line in lines)
     assert len({line["output"] for line in lines}) == len(lines) == 4
     assert before.items() < files(tmp_path / "in").items()
     for line in lines:

@@ -29,7 +29,8 @@ class Sample:
     @cached_property
     def groups(self) -> Tensor:
         labels = torch.tensor(self._labels)
-        return self._grouping.groups(labels, self._grouping.statistics(labels, len(self._numbers)))
+        statistics = self._grouping.statistics(labels, len(self._numbers))
+        return self._grouping.groups(labels, statistics, labelled=None not in self._numbers)
 
     def trials(self, balanced: bool = False) -> float:
         """How many unrelated inputs it is worth, when every input counts the same, or else every class."""

@@ -13,6 +13,7 @@ function type(schema = {}) {
   if (name) return [set(make("a", name), { href: `#${name}` })];
   if (schema.anyOf) return schema.anyOf.flatMap((one, at) => [at && " or ", ...type(one)]);
   if (schema.items) return ["list of ", ...type(schema.items)];
+  if (schema.prefixItems) return [`list of ${schema.prefixItems.length} `, ...type(schema.prefixItems[0])];
   return [(schema.enum ?? [schema.const ?? schema.type]).join(" or ")];
 }
 

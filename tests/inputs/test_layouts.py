@@ -387,3 +387,24 @@ def test_a_training_split_alone_is_never_evaluated_unasked(put, layout):
     put(*layout)
     with pytest.raises(DataError, match="split data set with no"):
         read_examples("d", labelled=True, split="test")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1251", "кошка собака лиса"),
+        ("cp1253", "γάτα σκύλος αλεπού"),
+        ("cp1255", "חתול כלב שועל"),
+        ("cp874", "แมว สุนัข นก"),
+        ("cp932", "良品 不良品"),
+        ("cp950", "良品 瑕疵"),
+        ("gbk", "合格 缺陷"),
+        ("cp949", "정상 불량"),
+        ("cp1252", "niño pájaro gato"),
+        ("utf-8", "é ü"),
+    ],
+)
+def test_other_scripts_as_excel_saves_them(put, dry_run, encoding, names):
+    label_with(put, names.split())
+    Path("d/t.csv").write_bytes(Path("d/t.csv").read_text("utf-8").encode(encoding))
+    assert set(dry_run("d").classes) == set(names.split())

@@ -24,6 +24,10 @@ WRAPPED = [
     [f"shapes/{CLASSES}", "+docs/figure{odd}.png"],
     [f"train/{CLASSES}", "+unlabeled/{n}.jpg"],
     [f"shapes/{CLASSES}", f"shapes/shapes/{CLASSES}"],
+    [f"Images/{CLASSES}", "Annotation/{label}/{n}"],
+    [CLASSES, "models/{n}.onnx"],
+    [f"images/{CLASSES}", f"thumbnails/{CLASSES}"],
+    [f"train_images/{CLASSES}", f"+test_images/{CLASSES}", "train_records/{n}.tfrec", "test_records/{n}.tfrec"],
 ]
 WITH_COMPANIONS = [
     ["train/{label}/images/{n}.JPEG", "train/{label}/images/{n}.xmp", "train/{label}/{label}_boxes.txt"],
@@ -408,3 +412,10 @@ def test_other_scripts_as_excel_saves_them(put, dry_run, encoding, names):
     label_with(put, names.split())
     Path("d/t.csv").write_bytes(Path("d/t.csv").read_text("utf-8").encode(encoding))
     assert set(dry_run("d").classes) == set(names.split())
+
+
+def test_a_class_of_pictures_with_no_extension(put, dry_run):
+    put(CLASSES)
+    for path in list(Path("d/star").iterdir()):
+        path.rename(path.with_suffix(""))
+    assert dry_run("d").classes == EIGHT_EACH

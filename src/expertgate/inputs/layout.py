@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import islice, pairwise
 
-from expertgate.errors import DataError
+from expertgate.errors import DataError, PictureError
 from expertgate.inputs.names import (
     class_name,
     has_picture_suffix,
+    has_video_suffix,
     is_container,
     is_note,
     is_plain,
@@ -24,7 +26,9 @@ _BATCH = re.compile(
     r"(.*[\W_])?(part|batch|shard|chunk|images?|imgs|folder|fold|dir|vol|volume)[\W_]*\d+", re.IGNORECASE
 )
 _ASIDE = re.compile(
-    r"(doc|example|sample|figure|preview|asset|extra|pred|predict|prediction|inference)s?|unlabell?ed|unsorted", re.I
+    r"(doc|example|sample|figure|preview|asset|extra|pred|predict|prediction|inference|thumb|thumbnail)s?|"
+    r"unlabell?ed|unsorted",
+    re.I,
 )
 _STRAYS, _FOR_EACH_STRAY = 10, 5
 
@@ -41,8 +45,23 @@ def subfolders(folder: str, files: Files = LOCAL) -> list[str]:
 
 
 def holding(folder: str, files: Files = LOCAL) -> list[str]:
-    """Its folders that hold more than notes."""
-    return [path for path in subfolders(folder, files) if any(contents(path, files))]
+    """Its folders that hold more than notes, but for those such as weights/ beside folders of pictures."""
+    found = [path for path in subfolders(folder, files) if any(contents(path, files))]
+    named = {path for path in found if any(map(_is_named_as_example, contents(path, files)))}
+    return [path for path in found if not named or path in named or _may_hold_pictures(path, files)]
+
+
+def _is_named_as_example(path: str) -> bool:
+    return has_picture_suffix(path) or has_video_suffix(path)
+
+
+def _may_hold_pictures(folder: str, files: Files) -> bool:
+    """Whether one of its first files is one, whatever its extension."""
+    for path in islice(contents(folder, files), _STRAYS):
+        with suppress(PictureError):
+            if not files.is_file(path) or files.item(path, None).load(16):  # A folder that cannot be read is reported.
+                return True
+    return False
 
 
 def contents(folder: str, files: Files = LOCAL) -> Iterator[str]:
@@ -124,9 +143,11 @@ def _says_nothing(folder: str) -> bool:
 def find_splits(folder: str, files: Files = LOCAL) -> Parts | None:
     """None if its folders are classes, one of which may well be called "train" or "test_tube"."""
     folders = subfolders(folder, files)
-    named = {path: split for path in folders if (split := split_of(last_name(path))) and _holds_examples(path, files)}
+    named = {path: split for path in folders if (split := split_of(last_name(path)))}
+    filled = {*holding(folder, files)} if named else ()  # As train_labels/ is not.
     usual = [path for names in USUAL.values() for name in names for path in named if last_name(path).lower() == name]
-    named = {path: named[path] for path in (*usual, *sorted(named, key=lambda path: bool(rest_of(last_name(path)))))}
+    unusual = sorted((path for path in named if path in filled), key=lambda path: bool(rest_of(last_name(path))))
+    named = {path: named[path] for path in (*usual, *unusual)}  # A usual one counts even if empty, to be reported.
     trains, held = ([path for path in named if (named[path] == "train") == side] for side in (True, False))
     kept = {path for one in trains for other in held if _go_together(one, other, files) for path in (one, other)}
     if not kept:
@@ -140,11 +161,6 @@ def find_splits(folder: str, files: Files = LOCAL) -> Parts | None:
         if not any(subfolders(path, files) for path in kept) or any(map(has_picture_suffix, others)):
             return None
     return {split: [path for path in named if path in kept and named[path] == split] for split in USUAL}
-
-
-def _holds_examples(folder: str, files: Files) -> bool:
-    """As train_labels/ does not. One with a usual name counts even if it is empty, so that this is reported."""
-    return any(last_name(folder).lower() in names for names in USUAL.values()) or any(contents(folder, files))
 
 
 def _go_together(train: str, other: str, files: Files) -> bool:

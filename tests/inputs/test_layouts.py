@@ -37,6 +37,8 @@ WITH_COMPANIONS = [
     ["{label}/image_{n}.jpg", "~{label}/mask_{n}.png"],
     [CLASSES, "~{label}/{n}.GT.png", "~{label}/{n}-segmentation.png"],
     [CLASSES, "~{label}/{n}.png"],
+    ["{label}/{n}.bmp", "~{label}/{n}.png"],
+    [CLASSES, "~{label}/{n}_lesion.png", "~{label}/{n}m.png"],
     ["{label}/{n}_left.jpg", "~{label}/{n}_both_mask.png"],
     ["{label}/images/{n}.jpg", "~{label}/masks/{n}.png"],
     [CLASSES, "~{label}/masks/{n}.png"],

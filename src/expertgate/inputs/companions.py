@@ -2,8 +2,10 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from string import ascii_lowercase
 from typing import Literal
 
 import numpy as np
@@ -15,7 +17,7 @@ from expertgate.inputs.walking import Files, paths_under
 
 SIDECAR, MASK = "sidecars of pictures", "masks"
 
-_MASK_WORDS = "masks?|segs?|segmentations?|gt|labels?|annotations?|trimaps?|mattes?|alpha|depth"
+_MASK_WORDS = "masks?|segs?|segmaps?|segmentations?|gt|labels?|annotations?|trimaps?|mattes?|alpha|depth"
 _IN_A_NAME = re.compile(rf"(?<![a-z])({_MASK_WORDS})(?![a-z])")
 _FOLDER = re.compile(rf"(.* )?({_MASK_WORDS}|ground ?truths?)( .*)?")
 _SIDE_WORDS = re.compile(r"(?<![a-z])(image|img|rgb|sat|photo|input|raw|orig|original)(?![a-z])")
@@ -81,18 +83,22 @@ class Companions:
                 if self._verdicts[sort]:
                     yield path
 
-    def _twins(self, pictures: dict[str, str]) -> list[str]:
-        """As 1.png is beside 1.jpg, if most of the JPEG files have such a twin."""
-        others = [path for path, name in pictures.items() if not name.endswith((".jpg", ".jpeg"))]
-        if len(others) in (0, len(pictures)):
-            return []
-        photos = {name.rpartition(".")[0]: path for path, name in pictures.items() if name.endswith((".jpg", ".jpeg"))}
-        twins = {path: photos[stem] for path in others if (stem := pictures[path].rpartition(".")[0]) in photos}
-        if 2 * len(twins) <= len(photos):
-            return []
-        if ("twin",) not in self._verdicts:
-            self._verdicts["twin",] = self._is_mask_of(*next(iter(twins.items())))
-        return list(twins) if self._verdicts["twin",] else []
+    def _twins(self, pictures: dict[str, str]) -> Iterator[str]:
+        """As 1.png or 1_lesion.png is beside 1.jpg, if most of the pictures have such a twin."""
+        owners, sorts = dict[str, str](), defaultdict[tuple[str, str], dict[str, str]](dict)
+        for path in sorted(pictures, key=lambda path: (pictures[path].endswith(".png"), ".jp" not in pictures[path])):
+            owners.setdefault(pictures[path].rpartition(".")[0], path)
+        for path, name in pictures.items():
+            stem, _, suffix = name.rpartition(".")
+            start = stem if owners[stem] != path else stem.rstrip(ascii_lowercase).rstrip(" _-.")
+            if owners.get(start, path) != path:
+                sorts[stem.removeprefix(start), suffix][path] = owners[start]
+        originals = len(pictures) - sum(map(len, sorts.values()))
+        for sort, twins in sorts.items():
+            if 2 * len(twins) > originals:
+                if sort not in self._verdicts:
+                    self._verdicts[sort] = self._is_mask_of(*next(iter(twins.items())))
+                yield from twins if self._verdicts[sort] else ()
 
     def _folders(self, folders: list[str], pictures: list[str]) -> Iterator[str]:
         """As masks/ is beside images/ or, if what it holds looks the part, beside any other pictures."""

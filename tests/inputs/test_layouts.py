@@ -7,6 +7,7 @@ import pytest
 
 from expertgate import BankError, DataError, ExpertGateError
 from expertgate.inputs import read_examples
+from expertgate.inputs.hints import Hints
 
 EIGHT_EACH = {"circle": 8, "star": 8, "triangle": 8}
 README = "README.md", "Three shapes."
@@ -25,6 +26,7 @@ WRAPPED = [
     [f"train/{CLASSES}", "+unlabeled/{n}.jpg"],
     [f"shapes/{CLASSES}", f"shapes/shapes/{CLASSES}"],
     [f"Images/{CLASSES}", "Annotation/{label}/{n}"],
+    ["v2/batch_{odd}/" + CLASSES],
     [CLASSES, "models/{n}.onnx"],
     [f"images/{CLASSES}", f"thumbnails/{CLASSES}"],
     [f"train_images/{CLASSES}", f"+test_images/{CLASSES}", "train_records/{n}.tfrec", "test_records/{n}.tfrec"],
@@ -200,10 +202,10 @@ def test_classes_that_only_sound_like_something_else(put, dry_run, classes):
     assert dry_run("d").classes == dict.fromkeys(classes, 24)
 
 
-def test_classes_that_all_have_the_same_folders_get_a_note(put, dry_run):
-    put("site {odd}/" + CLASSES)
+def test_classes_that_all_have_the_same_numbered_folders_get_a_note(put, dry_run):
+    put("north/{code}/{n}.jpg", "south/{code}/{n}.jpg")
     (note,) = dry_run("d").notes
-    assert dry_run("d", label=note.pieces[-2].value).classes == EIGHT_EACH
+    assert dry_run("d", label=note.pieces[-2].value).classes == {"4": 16, "6": 16, "8": 16}
 
 
 def test_plain_text_gets_no_note_and_splits_in_code_do(put, dry_run):
@@ -228,6 +230,9 @@ def test_pictures_that_only_sound_like_masks(put, dry_run):
         (["{n}.jpg", ("t.csv", "file,class,species", "{n}.jpg,{label},s{odd}")], "column 'class' or 'species'"),
         (["{n}.jpg", ("t.csv", "", "{n}.jpg,{label},s{odd}")], "column 2 or 3"),
         ([CLASSES, ("t.csv", "file,label", CLASSES + ",s{odd}")], "the folders of d, or column 'label'"),
+        ([f"v (2)/{CLASSES}", ("t.csv", "file,label", "{n}.jpg,s{odd}")], "the folders of d/v .2., or column"),
+        (["v2/site {odd}/{label}/more/{n}.jpg"], r"\(site 0, site 1\) or those within them \(circle, star"),
+        (["part_{odd}/{label}.{n}.jpg"], "in the file names"),
     ],
     ids=lambda value: named(value) if isinstance(value, list) else "",
 )
@@ -286,6 +291,7 @@ def test_a_class_may_have_several_words(put, dry_run, cells):
         (["a/{n}.jpg", "b/{n}.jpg", ("t.csv", "", "{n}.jpg,{label}")], {"data": "d/t.csv"}, "d/a/0.jpg or d/b/0.jpg"),
         (["{n}.jpg", ("t.txt", "", "x{n}.jpg {label}")], {}, "t.txt: none of its pictures is found"),
         (["{n}.jpg", ("t.csv", "file,caption", "{n}.jpg,{label} {n}")], {}, "no class folders"),
+        (["a/{n}.jpg", "b/{n}.jpg", ("a/t.csv", "file,label", "{n}.jpg,{label}")], {}, "tables such as d/a/t.csv"),
         (["v2/images/{n}.jpg"], {}, "v2/images has no class folders"),
         (["images/{n}.jpg", "~masks/{n}.png"], {}, "masks are no classes"),
         (["IMG_{n}.jpg", "DSC_{n}.jpg"], {}, r"no class folders\. Put"),
@@ -421,3 +427,15 @@ def test_a_class_of_pictures_with_no_extension(put, dry_run):
     for path in list(Path("d/star").iterdir()):
         path.rename(path.with_suffix(""))
     assert dry_run("d").classes == EIGHT_EACH
+
+
+@pytest.mark.parametrize("pattern", ["{{label}}/{}/{{n}}.jpg", "{}/{{label}}/{{n}}.jpg"])
+def test_a_tasks_classes_say_which_level_is_meant(put, pattern):
+    put(pattern.format("north"), pattern.format("south"))
+    examples = read_examples("d", labelled=True, split="test", hints=Hints(known=("circle", "star")))
+    assert examples.classes == tuple(EIGHT_EACH)
+
+
+def test_a_class_that_is_named_as_a_split_gets_a_note(put, dry_run):
+    put(CLASSES, "+test/{n}.jpg")
+    assert "test/ is taken for a class" in str(dry_run("d"))

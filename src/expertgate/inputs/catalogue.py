@@ -14,7 +14,7 @@ from expertgate.inputs.items import Examples
 from expertgate.inputs.layout import are_batches, contents, listing, subfolders
 from expertgate.inputs.locating import Pictures
 from expertgate.inputs.names import has_table_suffix, is_plain, last_name, printable, words
-from expertgate.inputs.patterns import BY_FOLDER, BY_LAST_FOLDER, labels_by_pattern
+from expertgate.inputs.patterns import BY_LAST_FOLDER, labels_by_pattern
 from expertgate.inputs.splits import SERVED_BY, Split, plain_split, split_of
 from expertgate.inputs.tables import Table, open_tables
 from expertgate.inputs.walking import Files
@@ -91,10 +91,10 @@ def names_its_labels(table: Table) -> bool:
     return False
 
 
-def outweighs(listed: Examples, filed: Examples) -> bool | Text:
+def outweighs(listed: Examples, filed: Examples, pattern: str) -> bool | Text:
     """Whether a table's labels are to be taken over the folders that its pictures lie in. If not, what to say of it.
 
-    Raises `DataError` if they cut across each other, and either could be meant.
+    Raises `DataError` if they cut across each other, and either could be meant. `pattern` chooses the folders.
     """
     folders = {item.name: item.label for item in filed}
     pairs = Counter((folders[one.name], one.label) for one in listed if one.label and folders.get(one.name))
@@ -105,7 +105,7 @@ def outweighs(listed: Examples, filed: Examples) -> bool | Text:
     if max(_foretold(pairs, 0), _foretold(pairs, 1)) >= 0.9 * pairs.total():
         return Text(t"{listed.source.labels} has other labels. To learn those, name the column with {Option('label')}.")
     cause = f"the labels could be the folders of {filed.origin}, or {listed.source.labels}, and the two disagree."
-    raise DataError(cause, t"Give the table as the data, or {Option('label', BY_FOLDER)} for the folders.")
+    raise DataError(cause, t"Give the table as the data, or {Option('label', pattern)} for the folders.")
 
 
 def _foretold(pairs: Counter[tuple[str | None, str]], side: int) -> int:

@@ -1,14 +1,14 @@
 """Examples from a folder for each class."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from functools import partial
 
-from expertgate.errors import DataError, Option, Text, name_some
+from expertgate.errors import DataError, Text
 from expertgate.inputs.items import Examples, Item, Source, unreadable_item
-from expertgate.inputs.layout import choose_split, class_of, find_splits, holding, listing, subfolders
-from expertgate.inputs.names import is_note, printable
-from expertgate.inputs.patterns import BY_LAST_FOLDER
-from expertgate.inputs.splits import Split
+from expertgate.inputs.layout import choose_split, class_of, find_splits, holding, is_flat, listing, subfolders
+from expertgate.inputs.names import is_note, is_plain, printable, words
+from expertgate.inputs.splits import USUAL, Split, plain_split
 from expertgate.inputs.walking import Files, paths_under, walk
 
 
@@ -33,13 +33,28 @@ def read_classes(level: str, files: Files, split: Split) -> Examples:
     loose = [path for path, is_folder in listing(level, files) if not is_folder]
     count = len(loose) + sum(1 for path in chosen for _ in paths_under(path, files))
     classes = tuple(sorted(set(chosen.values())))
-    notes: tuple[Text, ...] = ()
-    if not are_split and len(classes) > 1 and len(shared := set.intersection(*(inner[path] for path in folders))) > 1:
-        same = f"every class has the folders {name_some(sorted(shared), 3)}."
-        notes += (Text(t"{same} If those are the classes, give {Option('label', BY_LAST_FOLDER)}."),)
+    notes = tuple(
+        Text(f"{name}/ is taken for a class. If it is a split, move the classes into train/ beside it.")
+        for name in classes
+        if name.lower() in (*USUAL["validation"], *USUAL["test"])
+    )
     how = f"{split}, within each class" if are_split else None
     source = Source("the class folders", how, notes, folders=(*chosen, *loose))
     return Examples(printable(level), classes, count, partial(_items, chosen, loose, files), source=source)
+
+
+def shared_folders(folders: Collection[str], files: Files) -> list[str]:
+    """The names of the folders within these, if they recur as classes would in site_a/ and site_b/."""
+    inside = [{*map(class_of, holding(path, files))} for path in folders if not is_flat(path, files)]
+    counts = Counter(name for names in inside for name in names if not (is_plain(name) or plain_split(name)))
+    shared = sorted(name for name, count in counts.items() if count > 1)
+    are_most = 2 * sum(map(counts.__getitem__, shared)) > counts.total()
+    return shared if shared[1:] and are_most and 2 * sum(map(bool, inside)) > len(folders) else []
+
+
+def are_numbered(names: Collection[str]) -> bool:
+    """Whether they differ only in a number or a letter, as site_a and site_b do."""
+    return len({tuple(word for word in words(name) if word[1:] or not word.isascii()) for name in names}) == 1
 
 
 def _items(folders: dict[str, str], loose: list[str], files: Files) -> Iterator[Item]:

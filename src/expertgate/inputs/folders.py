@@ -6,9 +6,9 @@ from copy import replace
 from functools import partial
 from itertools import chain
 
-from expertgate.errors import DataError, NoLabelsError, Option, PairsError, Text
+from expertgate.errors import DataError, NoLabelsError, Option, PairsError, Text, name_some
 from expertgate.inputs.catalogue import Catalogue, names_its_labels, of_split, outweighs, read_one
-from expertgate.inputs.classes import read_classes
+from expertgate.inputs.classes import are_numbered, read_classes, shared_folders
 from expertgate.inputs.companions import MASK, Companions
 from expertgate.inputs.hints import NO_HINTS, Hints
 from expertgate.inputs.items import Examples, Source
@@ -27,7 +27,7 @@ from expertgate.inputs.layout import (
 from expertgate.inputs.leftovers import leftovers
 from expertgate.inputs.names import has_archive_suffix, last_name, printable
 from expertgate.inputs.pairing import are_named_so, pair_folders, show_the_same
-from expertgate.inputs.patterns import labels_by_pattern, labels_in_names
+from expertgate.inputs.patterns import by_folder, labels_by_pattern, labels_in_names
 from expertgate.inputs.splits import Split, plain_split, split_of
 from expertgate.inputs.tables import Table
 from expertgate.inputs.walking import LOCAL, Files, paths_under, walk
@@ -128,22 +128,47 @@ class _Survey:
             return read(tables)
         if level is None:
             raise self._no_labels(way)
-        if len(classes) == 1 and classes[0] not in hints.known:
+        if (len(classes) == 1 or (classes and are_batches(classes))) and set(classes).isdisjoint(hints.known):
             if refusal := labels_in_names(printable(folder), contents(folder, self._files), hints.known):
                 raise refusal
             if self._catalogue.faults and not hints.known:
                 raise self._catalogue.faults[0]
         filed = read_classes(level, self._files, split)
-        for table in filter(names_its_labels, tables):
+        if not (tables := list(filter(names_its_labels, tables))):
+            return self._at_the_right_level(filed, level, folder)
+        for table in tables:
             try:
                 listed = read([table])
             except DataError:
                 continue
-            if (verdict := outweighs(listed, filed)) is True:
+            if (verdict := outweighs(listed, filed, by_folder(level, folder))) is True:
                 return listed
             if isinstance(verdict, Text):
                 filed = filed.sourced(notes=(*filed.source.notes, verdict))
         return filed
+
+    def _at_the_right_level(self, filed: Examples, level: str, folder: str) -> Examples:
+        """The folders in `level` may be sites or batches, each with the classes in it or with a table of its own."""
+        folders, known = holding(level, self._files), set(self._hints.known)
+        if filed.source.split or len(folders) < 2 or not known.isdisjoint(filed.classes):
+            return filed
+        outer, inner = Option("label", by_folder(level, folder)), by_folder(level, folder, 1)
+        for table in filter(names_its_labels, self._catalogue.along(folders[:1], folders[0])):
+            if len({table.labelling.of(one.row) for one in table.entries() if one.path}) > 1:
+                cause = f"the labels could be the folders of {filed.origin}, or in tables such as {table.name}."
+                ways = t"Learn one folder at a time, with {Option('add', True)}, or give {outer} for the folders."
+                raise DataError(cause, ways)
+        if not (shared := shared_folders(folders, self._files)):
+            return filed
+        if not known.isdisjoint(shared) or (are_batches(filed.classes) and not are_batches(shared)):
+            found = labels_by_pattern(self._everything(folder), inner, printable(folder))
+            return found.sourced(labels=f"the class folders within {name_some(filed.classes, 3)}")
+        ours, theirs = name_some(filed.classes, 3), name_some(shared, 3)
+        if are_numbered(shared) and not are_numbered(filed.classes):
+            note = t"the classes share the folders {theirs}. If those are the classes, give {Option('label', inner)}."
+            return filed.sourced(notes=(*filed.source.notes, Text(note)))
+        cause = f"the classes of {filed.origin} could be its folders ({ours}) or those within them ({theirs})."
+        raise DataError(cause, t"Give {Option('label', inner)} for those within, or {outer} for its own.")
 
     def _lists_loose_pictures(self, tables: Sequence[Table], way: list[str]) -> bool:
         """Whether most of what they list is in no class folder."""

@@ -94,7 +94,7 @@ def _only_content(folder: str, files: Files) -> str | None:
             deep = list(islice((path for path in main if subfolders(path, files)), 2))
             main = deep if len(deep) == 1 and is_container(last_name(deep[0])) else []
         inside = main if main and holding(main[0], files)[1:] and _dwarfs(main[0], inside, files) else []
-    return inside[0] if inside and not _is_flat(folder, files) else None
+    return inside[0] if inside and not is_flat(folder, files) else None
 
 
 def _dwarfs(main: str, folders: list[str], files: Files) -> bool:
@@ -105,7 +105,7 @@ def _dwarfs(main: str, folders: list[str], files: Files) -> bool:
     return len(list(islice(contents(main, files), enough))) == enough
 
 
-def _is_flat(folder: str, files: Files) -> bool:
+def is_flat(folder: str, files: Files) -> bool:
     """Whether its own pictures are more than a preview or two beside those in its folders."""
     loose = sum(has_picture_suffix(path) for path, is_subfolder in listing(folder, files) if not is_subfolder)
     enough = loose * (_FOR_EACH_STRAY + 1)
@@ -122,7 +122,7 @@ def class_level(way: list[str], files: Files, known: Collection[str] = ()) -> st
         if not set(known).isdisjoint(map(class_of, subfolders(folder, files))):
             return folder
     end = holding(way[-1], files)
-    branches = len(end) > 1 and not (way[1:] and _is_flat(way[-1], files))
+    branches = len(end) > 1 and not (way[1:] and is_flat(way[-1], files))
     if way[1:] and not (known or end) and _says_nothing(way[-1]):
         return None
     for outer, inner in pairwise(way):

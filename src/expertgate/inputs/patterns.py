@@ -9,13 +9,19 @@ from pathlib import PurePath
 from expertgate.errors import DataError, NoLabelsError, Option, OptionError, name_some
 from expertgate.inputs.hints import Label
 from expertgate.inputs.items import Examples, Item, Unreadable, unreadable_item
-from expertgate.inputs.names import class_name, is_note, last_name
+from expertgate.inputs.names import class_name, is_note, last_name, printable
 
-BY_FOLDER, BY_LAST_FOLDER = "^([^/]+)/", "([^/]+)/[^/]+$"
+BY_LAST_FOLDER = "([^/]+)/[^/]+$"
 _EXAMPLE = r"Give one whose parentheses hold the class, such as '^([a-z]+)' for cat.12.jpg."
 # A word before the first number, after the last one, or between the first two.
 _USUAL = r"^(\D+?)[\W_]*\d", r"\d[\W_]*([^\W\d_]\D*)\.\w+$", r"^\D*\d+[\W_]+([^\W\d_]+)"
 _CAMERAS = re.compile(r"_?(img|image|dsc[fn]?|dji|pxl|gopr|p|photo|screenshot|frame|copy)", re.IGNORECASE)
+
+
+def by_folder(level: str, folder: str, depth: int = 0) -> str:
+    """The pattern, on paths within `folder`, for the folders that are in `level` or `depth` further down."""
+    way = "".join(f"{re.escape(name)}/" for name in PurePath(printable(level)).relative_to(printable(folder)).parts)
+    return f"^{way}{'[^/]+/' * depth}([^/]+)/"
 
 
 def labels_by_pattern(examples: Examples, pattern: Label, folder: str = "") -> Examples:

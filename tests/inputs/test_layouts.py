@@ -70,6 +70,10 @@ WITH_A_TABLE = [
     ["my pics/a {n}.jpg", ("list.txt", "", "my pics/a {n}.jpg  {label}")],
     ["pics/{n}.jpg", ("list.txt", "", "{label} pics/{n}.jpg")],
     ["pics/a{n}.jpg", ("list.txt", "", "a{n} {label}")],
+    ["pics/{n}.jpg", ("list.txt", "", "1{n} pics/{n}.jpg {label}")],
+    ["pics/{n}.jpg", ("list.txt", "path label site", "pics/{n}.jpg {label} s{odd}")],
+    ["pics/{n}.jpg", ("list.txt", "path circle star triangle", "{n}.jpg {circle} {star} {triangle}")],
+    ["{n}.jpg", "+t{n}.jpg", ("t.csv", "file,label", "{n}.jpg,{label}", "+t{n}.jpg,#N/A")],
     ["images/{n}.jpg", ("boxes.txt", "", "{n}.jpg\t{label}\t0\t{n}\t{odd}\t63")],
     ["images/{n}.jpg", "~masks/{n}.png", ("labels.csv", "id,label", "{n},{label}")],
     ["images_part_{odd}/a{n}.jpg", ("metadata.csv", "image_id,dx", "a{n},{label}")],
@@ -101,6 +105,11 @@ SPLIT = [
     ["{n}.jpg", "+t{n}.jpg", ("all.csv", "path,label,split", "{n}.jpg,{label},train", "+t{n}.jpg,{label},test")],
     ["{n}.jpg", "+t{n}.jpg", ("all.csv", "path,kind,Usage", "{n}.jpg,{label},TRAIN", "+t{n}.jpg,{label},Dev")],
     ["{n}.jpg", "+t{n}.jpg", ("all.csv", "path,label,is_valid", "{n}.jpg,{label},False", "+t{n}.jpg,{label},True")],
+    ["{n}.jpg", "+t{n}.jpg", ("all.txt", "", "{n}.jpg {label} train", "+t{n}.jpg {label} test")],
+    [
+        *("{n}.jpg", "+t{n}.jpg", "+u{n}.jpg"),
+        ("all.csv", "path,label,stage", "{n}.jpg,{label},train", "+t{n}.jpg,{label},test", "+u{n}.jpg,{label},spare"),
+    ],
     ["{n}.jpg", "+t{n}.jpg", ("all.csv", "", "TRAIN,{n}.jpg,{label}", "+TEST,t{n}.jpg,{label}")],
     ["i/{n}.jpg", "+i/t{n}.jpg", ("train.txt", "", "i/{n}.jpg {label}"), ("val.txt", "", "+i/t{n}.jpg {label}")],
     [
@@ -158,6 +167,7 @@ def test_what_is_evaluated_was_not_learned(put, layout):
     [
         ["train/{n}.jpg", "+test/{n}.jpg", ("t.csv", "image,label", "{n}.jpg,{label}")],
         ["{label}/{n}.jpg", ("t.csv", "", "{label}/{n}.jpg")],
+        ["train/{n}.jpg", "+test/{n}.jpg", ("t.csv", "", "train/{n}.jpg,{label}", "+test/{n}.jpg,{label}")],
         ["{label}/a{n}.jpg", ("t.csv", "name;label", "A{n};{label}")],
         ["{n}.jpg", "+t{n}.jpg", ("t.csv", "path,label,split", "{n}.jpg,{label},train", "+t{n}.jpg,{label},test")],
     ],

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from expertgate.errors import DataError, NoLabelsError, Option, name_some
@@ -21,6 +22,7 @@ _NO_LABEL = re.compile(
     r"(image|img|file)?(width|height|size)|[xy](min|max|\d)|id|index|unnamed\d+|k?fold|date|time(stamp)?|url|"
     r"notes?|comments?|licen[cs]e|split"
 )
+_GAP = re.compile(r"#N/[AD]|#NV|#[\w/]+[!?]|NaN|<NA>|NULL")  # As spreadsheets, pandas and databases write one.
 _YES, _NO = {"1", "1.0", "true", "yes", "x"}, {"", "0", "0.0", "false", "no"}
 _ROWS_TO_TELL = 10  # In fewer, a column whose cells all differ may yet hold the labels.
 
@@ -41,14 +43,16 @@ def matching(header: Sequence[str], pattern: re.Pattern[str]) -> list[int]:
 
 
 class Columns:
-    """`rows` are those that name a picture, in the column `path`."""
+    """`rows` are those that name a picture, in the column `path`. `is_one_split` if the table's name says so."""
 
-    def __init__(self, name: str, header: list[str], rows: list[Row], path: int, hints: Hints) -> None:
+    def __init__(
+        self, name: str, header: list[str], rows: list[Row], path: int, hints: Hints, is_one_split: bool
+    ) -> None:
         self._name, self._header, self._rows, self._hints = name, header, rows, hints
         self._values = cache(lambda column: dict.fromkeys(row.cell(column) for row in rows))
         self._width = max(len(header), max((len(row.cells) for row in rows), default=0))
         self._path, self._groups = path, matching(header, _GROUP_HEADING)
-        self.asked = self._asked()
+        self._is_one_split, self.asked = is_one_split, self._asked()
 
     def group(self, row: Row) -> str | None:
         return " ".join(row.cell(column) for column in self._groups if column not in self.asked).strip() or None
@@ -83,9 +87,20 @@ class Columns:
             if len(cells) <= _ROWS_TO_TELL:
                 is_headed = bool(_SPLIT_HEADING.fullmatch(heading))
                 meant = {cell: (split_of if is_headed else plain_split)(cell) for cell in cells}
-                if any(meant.values()) if is_headed else all(meant[cell] for cell in cells if cell):
+                found = set(filter(None, meant.values()))
+                if (found and is_headed) or found > {"train"} or all(meant[cell] for cell in cells if cell):
                     return column, meant
-        return None
+        return None if self._is_one_split else self._splits_in_paths()
+
+    def _splits_in_paths(self) -> tuple[int, dict[str, Split | None]] | None:
+        """As train/1.jpg and test/2.jpg have, if every path leads through a split's folder."""
+        folders = {cell: cell.replace("\\", "/").rpartition("/")[0] for cell in self._values(self._path)}
+        ways = {folder: folder.split("/") for folder in set(folders.values())}
+        shared = sum(1 for _ in takewhile(lambda names: len({*names}) == 1, zip(*ways.values(), strict=False)))
+        splits = {folder: next(filter(None, map(plain_split, way[shared:])), None) for folder, way in ways.items()}
+        if not (all(splits.values()) and set(splits.values()) > {"train"}):
+            return None
+        return self._path, {cell: splits[folder] for cell, folder in folders.items()}
 
     def labelling(self) -> Labelling:
         """Raises `DataError` if there are no labels, or no telling which they are."""
@@ -128,16 +143,16 @@ class Columns:
             return found
         together = {tuple(map(row.cell, found)) for row in self._rows}
         are_its_numbers = all(len(self._values(column)) == len(together) for column in found)
-        is_beside_a_box = not self._header and len(found) > 4
+        is_beside_a_box = not self._header and self._width > 5
         return worded if are_its_numbers or is_beside_a_box else found
 
     def _may_be_labels(self, column: int) -> bool:
         cells = [cell for cell in self._values(column) if cell]
         if column in self._groups or _NO_LABEL.fullmatch(self._heading(column)) or all(map(has_picture_suffix, cells)):
             return False
-        if len(self._rows) < _ROWS_TO_TELL or not self._header or self._is_flag(column):
+        if len(self._rows) < _ROWS_TO_TELL or self._is_flag(column):
             return True
-        return 1 < len(cells) <= 0.9 * len(self._rows)
+        return 1 < len(cells) <= 0.9 * len(self._rows) if self._header else len(cells) < len(self._rows)
 
     def _check_single(self, column: int) -> None:
         cells = [cell for cell in self._values(column) if cell]
@@ -148,7 +163,9 @@ class Columns:
             raise DataError(cause, t"Keep one in each, or give {whole} to make a class of each combination.")
 
     def _column(self, column: int, *, is_named: bool) -> Labelling:
-        return Labelling(lambda row: row.cell(column), f"column {self._called(column)}", is_named)
+        gaps = set(filter(_GAP.fullmatch, self._values(column)))
+        where = f"column {self._called(column)}"
+        return Labelling(lambda row: "" if (cell := row.cell(column)) in gaps else cell, where, is_named)
 
     def _one_for_each_class(self, columns: list[int]) -> Labelling:
         if wrong := [column for column in columns if not self._is_flag(column) or not self._heading(column)]:

@@ -16,6 +16,7 @@ import msgspec
 
 from expertgate.errors import DataError, ExpertGateError, Option, PictureError, short_cause
 from expertgate.inputs.names import has_picture_suffix, printable
+from expertgate.inputs.splits import plain_split
 from expertgate.inputs.text import as_text
 from expertgate.inputs.walking import Files
 from expertgate.runtime.importing import require
@@ -111,17 +112,34 @@ def _parse(name: str, text: str, delimiter: str) -> Iterator[Row]:
 
 def _listed(text: str, is_file: Callable[[str], bool]) -> Iterator[Row]:
     """A path and a label with a space between them. Both may hold spaces too, so the path ends with its extension."""
-    for number, line in enumerate(io.StringIO(text), 1):
-        if not (found := line.split()) or found[0].startswith("#"):
-            continue
+
+    def lines() -> Iterator[tuple[int, str, list[str]]]:
+        every = ((number, line.strip(), line.split()) for number, line in enumerate(io.StringIO(text), 1))
+        return (one for one in every if one[2] and not one[1].startswith("#"))
+
+    are_columns = _are_columns([found for _, _, found in islice(lines(), _ROWS_TO_TRY)])
+    for number, line, found in lines():
         end = next((at for at, word in enumerate(found, 1) if has_picture_suffix(word)), 1)
-        if end == len(found) and not is_file(" ".join(found[1:])):
-            yield Row(number, [line.strip()])
+        if are_columns:
+            yield Row(number, found)
+        elif end == len(found) and not is_file(" ".join(found[1:])):
+            yield Row(number, [line])
         else:
             end = 1 if end == len(found) else end
+            start = end - 1 if end > 1 and not is_file(" ".join(found[:end])) and is_file(found[end - 1]) else 0
             rest = found[end:]
             are_numbers = all(re.fullmatch(r"-?[\d.]+", word) for word in rest)
-            yield Row(number, [" ".join(found[:end]), *(rest if are_numbers else [" ".join(rest)])])
+            yield Row(
+                number, [*found[:start], " ".join(found[start:end]), *(rest if are_numbers else [" ".join(rest)])]
+            )
+
+
+def _are_columns(lines: list[list[str]]) -> bool:
+    """Whether every space parts two cells: the lines have as many words each, under a header or ending in splits."""
+    if len({len(line) for line in lines}) != 1 or len(lines) < 2:
+        return False
+    has_header = has_picture_suffix(lines[1][0]) and not any(map(has_picture_suffix, lines[0]))
+    return has_header or (has_picture_suffix(lines[0][0]) and all(plain_split(line[-1]) for line in lines))
 
 
 def _json_lines(name: str, text: str) -> Callable[[], Iterator[Row]]:

@@ -100,7 +100,7 @@ class Table:
     @cached_property
     def columns(self) -> Columns:
         rows = [one.row for one in self._entries if one.path]
-        return Columns(self.name, self._body[0], rows, self._path_column[0], self._hints)
+        return Columns(self.name, self._body[0], rows, self._path_column[0], self._hints, is_one_split=bool(self.split))
 
     def read(self, split: Split, *, labelled: bool, folder: str | None = None) -> Examples:
         """The rows of `split`, if a column names splits, and otherwise all of them. Raises `DataError`."""

@@ -109,3 +109,23 @@ def test_a_damaged_member_fails_alone(put):
         except PictureError as error:
             failures.append(str(error))
     assert failures == ["it is damaged in its archive. Copy or download the archive again."]
+
+
+def test_archives_that_are_not_opened_are_named(put, dry_run):
+    put("{label}/{n}.jpg", "../e/cover.jpg")
+    for label in EIGHT_EACH:
+        shutil.make_archive(f"packed/set/{label}", "tar", f"d/{label}")
+    with pytest.raises(DataError, match=r"no pictures but those in a\.tar/set/circle\.tar"):
+        dry_run(Path(shutil.make_archive("a", "tar", "packed")).name)
+    shutil.make_archive("e/all", "zip", "d")
+    with pytest.raises(DataError, match=r"e/all\.zip is not opened"):
+        dry_run("e")
+    shutil.copy("packed/set/star.tar", "d/moon.tar")
+    assert [one.reason for one in dry_run("d").left_out] == ["archives, not opened"]
+
+
+def test_one_archive_in_two_formats_is_read_once(put, dry_run):
+    put("{label}/{n}.jpg")
+    for form in "zip", "gztar":
+        shutil.make_archive("packed/shapes", form, "d")
+    assert dry_run("packed").classes == EIGHT_EACH

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from expertgate.errors import DataError, ExpertGateError, PictureError, short_cause
-from expertgate.inputs.names import has_archive_suffix, is_note, printable
+from expertgate.inputs.names import has_archive_suffix, is_note, last_name, printable
 from expertgate.inputs.text import as_text
 from expertgate.inputs.trees import Member, Tree
 from expertgate.inputs.walking import LOCAL, Files, is_folder, paths_under
@@ -48,7 +48,8 @@ def files_at(path: str) -> Files:
         archives, tree = [(archive, ())], Tree(archive)
     if len(archives) > MAX_ARCHIVES:
         raise DataError(f"{printable(path)} holds more than {MAX_ARCHIVES} archives.", "Unpack them first.")
-    for archive, parts in archives:
+    # Of photos.zip and photos.tar.gz, one is enough.
+    for archive, parts in {(parts[:-1], last_name(file)): (file, parts) for file, parts in archives}.values():
         _add(tree, archive, parts)
     return tree.files if archives else LOCAL
 

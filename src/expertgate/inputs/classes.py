@@ -7,7 +7,7 @@ from functools import partial
 from expertgate.errors import DataError, Text
 from expertgate.inputs.items import Examples, Item, Source, unreadable_item
 from expertgate.inputs.layout import choose_split, class_of, find_splits, holding, is_flat, listing, subfolders
-from expertgate.inputs.names import is_note, is_plain, printable, words
+from expertgate.inputs.names import is_note, is_plain, printable, why_no_picture, words
 from expertgate.inputs.splits import USUAL, Split, plain_split
 from expertgate.inputs.walking import Files, paths_under, walk
 
@@ -62,5 +62,5 @@ def _items(folders: dict[str, str], loose: list[str], files: Files) -> Iterator[
         if path in folders:
             yield from walk(path, folders[path], files)
         else:
-            sort = "not pictures" if is_note(path) else "in no class folder"
+            sort = why_no_picture(path) if is_note(path) else "in no class folder"
             yield unreadable_item(path, "it is in no class folder. Move it into one if it is an example.", sort)

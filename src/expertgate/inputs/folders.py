@@ -122,6 +122,8 @@ class _Survey:
         if hints.label:
             return labels_by_pattern(self._everything(folder), hints.label, printable(folder))
 
+        if not any(contents(folder, self._files)):
+            raise self._no_pictures(folder)
         self._check_pairs(folder)
         tables, (level, classes) = [table for table in tables if table.has_labels()], self._classes(folder)
         if tables and (len(classes) < 2 or are_batches(classes) or self._lists_loose_pictures(tables, way)):
@@ -198,13 +200,14 @@ class _Survey:
                 raise PairsError(printable(f"{self._root} holds {inputs}/ and {targets}/, as pairs of pictures."))
 
     def _no_labels(self, way: list[str]) -> Exception:
-        if not any(contents(way[0], self._files)):
-            return self._no_pictures(way[0])
         origin = printable(way[-1])
         if self._catalogue.faults:
             return self._catalogue.faults[0]
         if refusal := labels_in_names(origin, contents(way[0], self._files)):
             return refusal
+        if packed := next(filter(has_archive_suffix, paths_under(way[0], self._files)), None):
+            cause = f"{origin} has no class folders, and {printable(packed)} is not opened beside other pictures."
+            return NoLabelsError(cause, "Unpack it, or give it as the data.")
         aside = chain.from_iterable(
             self._companions.among(self._companions.everything.entries(step)).values() for step in way
         )

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from expertgate.inputs.companions import Companions
 from expertgate.inputs.items import Examples
-from expertgate.inputs.names import is_note, last_name, printable
+from expertgate.inputs.names import is_note, last_name, printable, why_no_picture
 from expertgate.inputs.splits import Split, split_of
 from expertgate.inputs.walking import paths_under
 from expertgate.results.answers import Skipped
@@ -34,7 +34,7 @@ def leftovers(root: str, companions: Companions, examples: Examples) -> Iterator
                     if not is_note(path):
                         yield Skipped(printable(path), reason)
                     elif path not in source.tables:
-                        yield Skipped(printable(path), "not pictures")
+                        yield Skipped(printable(path), why_no_picture(path))
 
     return under(root, root in read, None)
 

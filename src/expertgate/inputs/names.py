@@ -48,6 +48,11 @@ def is_note(path: str) -> bool:
     return name.endswith(_NOTES) or (name.endswith(_NOTE_NAMES) and last_name(name) in _NOTE_NAMES)
 
 
+def why_no_picture(path: str) -> str:
+    """For counting. An archive may well hold a class."""
+    return "archives, not opened" if has_archive_suffix(path) else "not pictures"
+
+
 def last_name(path: str) -> str:
     """That of a file or a folder. An archive stands for a folder, which has no extension."""
     name = os.path.basename(path)  # noqa: PTH119 (it is quicker)

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 
 from expertgate.inputs.items import Examples, Unreadable
-from expertgate.inputs.names import has_video_suffix, is_note
+from expertgate.inputs.names import has_video_suffix, is_note, why_no_picture
 from expertgate.results.summary import LeftOut, Summary
 
 
@@ -22,7 +22,7 @@ def summarise(examples: Examples, unit: str = "picture") -> Summary:
         if isinstance(item.picture, Unreadable):
             leave(item.name, item.picture.sort)
         elif not _is_picture(item.name):
-            leave(item.name, "not pictures")
+            leave(item.name, why_no_picture(item.name))
         else:
             classes[item.label] += 1
             if item.group:

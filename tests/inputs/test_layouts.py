@@ -326,7 +326,16 @@ def test_other_refusals(put, dry_run, layout, options, message):
 
 
 @pytest.mark.parametrize(
-    "sides", [("input", "target"), ("v2/train/Inputs", "v2/train/Targets"), ("noisy", "clean"), ("LR", "HR")]
+    "sides",
+    [
+        ("input", "target"),
+        ("v2/train/Inputs", "v2/train/Targets"),
+        ("noisy", "clean"),
+        ("LR", "HR"),
+        ("DIV2K_train_LR", "DIV2K_train_HR"),
+        ("low_res", "high_res"),
+        ("rain", "norain"),
+    ],
 )
 def test_pairs_are_not_taken_for_classes_unasked(put, dry_run, sides):
     put(*(f"{side}/{{n}}.jpg" for side in sides))

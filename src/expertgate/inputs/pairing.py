@@ -1,5 +1,6 @@
 """Two folders that hold the same scenes: before and after."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from itertools import islice
 
@@ -10,16 +11,21 @@ from expertgate.inputs.layout import contents, subfolders, way_down
 from expertgate.inputs.names import last_name, words
 from expertgate.inputs.walking import LOCAL, Files
 
-_INPUTS = "input lr lq low noisy noise blur blurry blurred hazy rainy degraded damaged corrupted before source"
-_TARGETS = "target gt groundtruth hr hq high clean sharp clear original restored after output reference label"
+_INPUTS = (
+    "input lr lq low noisy noise blur blurry blurred hazy rainy rain dark degraded damaged corrupted before source"
+)
+_TARGETS = "target gt groundtruth hr hq high clean sharp clear original restored after output reference label norain"
 _COMPARED = 6
 
 
 def pair_folders(folder: str, files: Files = LOCAL) -> tuple[str, str] | None:
     """Its input/ and target/, or another such two, as noisy/ and clean/ are. They may be in a wrapper."""
     inside = subfolders(way_down(folder, files, to_splits=False)[-1], files)
+    # DIV2K_train_LR is called "lr" beside DIV2K_train_HR.
+    shared = set(words(last_name(inside[0]))) & set(words(last_name(inside[1]))) if len(inside) == 2 else set[str]()
     sides = [
-        [path for name in names.split() for path in inside if _is_called(path, name)] for names in (_INPUTS, _TARGETS)
+        [path for name in names.split() for path in inside if _is_called(path, name, shared)]
+        for names in (_INPUTS, _TARGETS)
     ]
     if not all(sides):
         return None
@@ -53,5 +59,6 @@ def _outline(path: str, files: Files) -> np.ndarray:
     return np.asarray((grey - grey.mean()) / (grey.std() + 1))
 
 
-def _is_called(folder: str, name: str) -> bool:
-    return "".join(words(last_name(folder))).removesuffix("images") in (name, f"{name}s")
+def _is_called(folder: str, name: str, apart_from: Collection[str] = ()) -> bool:
+    own = [word for word in words(last_name(folder)) if word not in apart_from]
+    return "".join(own).removesuffix("images") in (name, f"{name}s")

@@ -432,6 +432,7 @@ def test_a_training_split_alone_is_never_evaluated_unasked(put, layout):
         ("gbk", "合格 缺陷"),
         ("cp949", "정상 불량"),
         ("cp1252", "niño pájaro gato"),
+        ("cp1252", "été à"),
         ("utf-8", "é ü"),
     ],
 )

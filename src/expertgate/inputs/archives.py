@@ -103,7 +103,7 @@ def _in_zip(path: str) -> _Members:
     # Many programs do not say how they wrote the names, and the module then takes them for DOS's.
     unsaid = [one for one in archive.infolist() if not one.flag_bits & _IN_UTF_8 and not one.filename.isascii()]
     unsaid = [one for one in unsaid if one.filename == one.orig_filename and "\n" not in one.filename]
-    names = as_text("\n".join(one.filename for one in unsaid).encode("cp437"), latin="cp850") if unsaid else None
+    names = as_text("\n".join(one.filename for one in unsaid).encode("cp437"), ["cp850"]) if unsaid else None
     spelled = dict(zip(unsaid, names.text.split("\n"), strict=False)) if names else {}
     for member in archive.infolist():
         found = None if member.is_dir() else Member(member.file_size, partial(_unzipped, archive, member))

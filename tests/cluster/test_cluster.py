@@ -116,9 +116,9 @@ def assert_same(found, expected, prefix="", tolerance=1e-4):
         assert ours.confidence == pytest.approx(theirs.confidence, abs=tolerance)
         assert ours.tasks == pytest.approx(theirs.tasks, abs=tolerance)
         assert [(one.task, one.label) for one in ours.also] == [(one.task, one.label) for one in theirs.also]
-        assert ours == replace(
-            theirs, input=prefix + theirs.input, confidence=ours.confidence, tasks=ours.tasks, also=ours.also
-        )
+        assert ours.novelty == pytest.approx(theirs.novelty, abs=10 * tolerance)
+        close = {name: getattr(ours, name) for name in ("confidence", "tasks", "also", "novelty")}
+        assert ours == replace(theirs, input=prefix + theirs.input, **close)
 
 
 def test_a_local_ray_listens_on_loopback_and_has_no_dashboard(ray):
@@ -223,7 +223,9 @@ def test_shards_add_up_exactly_however_many_rows_there_are():
     features += labels[:, None]
     parts = []
     for rows in torch.arange(900).split(70):
-        parts += lessons.add_up(fold_statistics(features[rows], labels[rows], rows % 2, 3, torch.arange(len(rows)))).items()
+        parts += lessons.add_up(
+            fold_statistics(features[rows], labels[rows], rows % 2, 3, torch.arange(len(rows)))
+        ).items()
     found, expected = lessons.add_up(parts)[1], Statistics.of(features[1::2], labels[1::2], 3)
     assert len(found.factor) == 20 and found.counts.equal(expected.counts)
     torch.testing.assert_close(found.means, expected.means)

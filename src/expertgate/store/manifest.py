@@ -109,9 +109,9 @@ class TaskRecord(Struct, frozen=True):
         return 1 if self.name == GENERALIST else len(self.classes) or 1
 
     def info(self, kind: str) -> TaskInfo:
-        size = sum(part.size for part in self.parts)
         about: dict[str, Any] = {one.name: getattr(self, one.name, None) for one in fields(TaskInfo)}
-        return TaskInfo(**about | {"kind": kind, "bytes": size, "expert": self.expert_type})
+        about |= {"kind": kind, "bytes": sum(part.size for part in self.parts), "expert": self.expert_type}
+        return TaskInfo(**about)
 
 
 class Setup(Struct, frozen=True):

@@ -16,7 +16,8 @@ def teach(request, photos):
     def teach(path, tasks):
         bank = Bank(path)
         for task in tasks:
-            bank.learn(task, photos / task, gate=request.param, encoder="light", reference=reference)
+            # To the light encoder, drawings of one colour look like shots of one object.
+            bank.learn(task, photos / task, gate=request.param, encoder="light", reference=reference, groups=range(60))
         return bank
 
     teach.grows = gate_type(request.param).grows

@@ -63,7 +63,7 @@ def misfit(content: bytes, part: Part, task: TaskRecord, gate: str | None, featu
     if any(size > len(content) for tensor in tensors.values() for size in tensor.shape):
         return "it claims a tensor that is larger than itself"
     of_gate = {**_ANY_GATE, **_GATES.get(gate, {})} if part == task.gate and gate else {}
-    of_gate |= _STRANGENESS if of_gate and gate == "gaussian" and "landmarks" in tensors else {}
+    of_gate |= _STRANGENESS if of_gate and gate == "gaussian" and tensors.keys() & _STRANGENESS else {}
     linear = _LINEAR_IN_FORMAT_1 if "hits" in tensors else _LINEAR
     of_expert = linear if part == task.expert and task.expert_type in LINEAR_TYPES else {}
     layout = {**(_STATISTICS if part == task.statistics else {}), **of_gate, **of_expert}

@@ -26,7 +26,8 @@ def _brief_gates():
 def _paper_bank(tmp_path_factory, photos):
     general = [picture for task in drawings.TASKS for picture, _ in drawings.draw(task, 4, seed=8)]
     bank = Bank(tmp_path_factory.mktemp("paper") / "bank")
-    bank.learn("shapes", photos / "shapes", preset="paper", encoder=f"{RESNET}@64", reference=general, steps=8)
+    options = {"preset": "paper", "encoder": f"{RESNET}@64", "reference": general}
+    bank.learn("shapes", photos / "shapes", steps=8, groups=range(60), **options)
     bank.learn("digits", photos / "digits", steps=8)
     return bank
 

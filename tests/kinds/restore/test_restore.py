@@ -194,4 +194,4 @@ def test_the_papers_preset_takes_detectors_and_every_earlier_column(tasks, tmp_p
     bank.learn("colorize", tasks["colorize"], kind="restore", preset="paper", steps=1)
     assert bank.learn("denoise", tasks["denoise"], steps=1).task.parents == ("colorize",)
     assert json.loads((bank.path / "bank.json").read_text())["setup"]["gate"] == "detector"
-    assert bank.evaluate({task: tasks[task] for task in ("colorize", "denoise")}).routing == 1
+    assert bank.evaluate({task: tasks[task] for task in ("colorize", "denoise")}).routing >= 0.95

@@ -22,7 +22,16 @@ def without_percentages(text):
         "README.md",
         *(
             f"docs/{page}.md"
-            for page in ("guide", "trust", "progressive", "restore-and-play", "forecast", "reports", "export")
+            for page in (
+                "guide",
+                "trust",
+                "mending",
+                "progressive",
+                "restore-and-play",
+                "forecast",
+                "reports",
+                "export",
+            )
         ),
     ],
 )

@@ -8,13 +8,16 @@ from itertools import chain
 from numbers import Real
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from expertgate.engine.answering import Question, answer, in_batches, live_streams
+from expertgate.engine.answering import Question, answer, embed, in_batches, live_streams
+from expertgate.engine.correcting import Deciding, Review, correct
+from expertgate.engine.discovery import discover
 from expertgate.engine.drift import Monitor
 from expertgate.engine.evaluation import evaluate
 from expertgate.engine.learning.algorithm import learn
@@ -25,17 +28,19 @@ from expertgate.engine.learning.variations import learn_in_parallel, related
 from expertgate.engine.loader import Loader
 from expertgate.engine.merging import merge
 from expertgate.engine.opening import Opener
+from expertgate.engine.regrouping import regroup
 from expertgate.engine.routing import LIVE_WINDOW, Window
 from expertgate.engine.snapshot import Snapshots
 from expertgate.errors import OptionError, PictureError
 from expertgate.inputs.hints import Label
 from expertgate.kinds.protocol import Episodes
-from expertgate.results.answers import Drift, Played, Prediction
+from expertgate.results.answers import Drift, Found, Played, Prediction
+from expertgate.results.changes import Change, Corrected
 from expertgate.results.scores import Evaluation
 from expertgate.results.summary import Summary
 from expertgate.results.tasks import Checked, Forgotten, Learned, TaskInfo, bank_html
 from expertgate.runtime import Progress, silent
-from expertgate.store import MEMORY, checking, forgetting
+from expertgate.store import MEMORY, checking, forgetting, history, renaming
 from expertgate.store.copying import copy_tasks
 from expertgate.store.folder import Store, afresh
 
@@ -250,6 +255,14 @@ class Bank:
         work = partial(evaluate, self._latest, data, self._progress, details, strangers, label)
         return afresh(work, *data.values(), strangers) if isinstance(data, Mapping) else work()
 
+    def embed(self, inputs: Inputs) -> NDArray[np.float32]:
+        """The features that gates and experts read, with a row for each picture. An unreadable one is an error."""
+        return embed(self._latest, inputs, self._progress).numpy()
+
+    def discover(self, inputs: Inputs) -> list[Found]:
+        """For each input, in order: the likely new class that it falls into, if the bank does not know it."""
+        return discover(self._latest, inputs, self._progress)
+
     def drift(self) -> list[Drift]:
         """The tasks just outside which many of the latest inputs fell. Only this object's own answers count."""
         return [found for task in self._store.read().tasks if (found := self._monitor.drift(task))]
@@ -272,8 +285,41 @@ class Bank:
         """The tasks, in the order in which they were learned."""
         return self._store.read().infos()
 
-    def forget(self, task: str, *, cascade: bool = False) -> Forgotten:
-        """Delete a task and, with `cascade`, those that read from it. The bank then answers as if it never had it."""
+    def correct(self, review: Review, *, new: Deciding = False) -> Corrected:
+        """Learn from a sheet of answers that a person has edited, or from (path, task, label) rows.
+
+        A label that its task does not have is refused, unless `new`. That may also be a function, which is given a
+        `NewLabel` and returns the label that is meant.
+        """
+        return correct(self._latest, review, new, self._progress)
+
+    def rename(self, task: str, *, to: str, label: str | None = None, join: bool = False) -> TaskInfo:
+        """Rename a task, or its class `label`. With `join`, `to` may be another class, and the two become one."""
+        if label is None:
+            return renaming.rename_task(self._store, task, to)
+        if join and renaming.class_spelling(to) in self._store.read_existing().task(task).classes:
+            return afresh(lambda: regroup(self._latest(), task, label, into=to))
+        return renaming.rename_class(self._store, task, label, to)
+
+    def undo(self, task: str) -> Change:
+        """Take back the task's last change, exactly."""
+        return history.undo(self._store, task)
+
+    def history(self, task: str | None = None) -> list[Change]:
+        """The changes that `undo` can take back: task by task, the latest first."""
+        return history.changes(self._store.read(), task)
+
+    def clear_history(self, task: str | None = None) -> None:
+        """Delete what `undo` needs, for one task or for all. No answer changes."""
+        history.clear(self._store, task)
+
+    def forget(self, task: str, *, label: str | None = None, cascade: bool = False) -> Forgotten:
+        """Delete a task and, with `cascade`, those that read from it. The bank then answers as if it never had it.
+
+        With `label`, only that class is dropped, and `undo` can bring it back.
+        """
+        if label is not None:
+            return Forgotten(afresh(lambda: regroup(self._latest(), task, label)).name, (), label=str(label))
         return forgetting.forget(self._store, forgetting.doomed(self._store, task, cascade))
 
     def preload(self) -> None:

@@ -84,7 +84,7 @@ def test_a_model_that_cannot_be_downloaded_gets_one_line(tmp_path, photos):
     offline = {**os.environ, "HF_HUB_CACHE": str(tmp_path / "cache"), "HF_HUB_OFFLINE": "1"}
     command = [sys.executable, "-m", "expertgate", "learn", tmp_path / "bank", "shapes", photos / "shapes"]
     ended = subprocess.run(command, env=offline, capture_output=True, text=True)
-    assert (ended.returncode, ended.stdout, ended.stderr.count("\n")) == (1, "", 1)
+    assert (ended.returncode, "Learned" in ended.stdout, ended.stderr.count("\n")) == (1, False, 1)
     assert ended.stderr.startswith("error: cannot download timm/vit_small")
     assert not (tmp_path / "bank").exists()
 

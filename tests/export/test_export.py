@@ -49,6 +49,8 @@ def test_the_default_encoder_with_linear_and_column_experts(tmp_path, pictures, 
     bank, file = Bank(tmp_path / "bank"), tmp_path / "bank.onnx"
     bank.learn('<shapes> "é"', drawings.draw("shapes", 6), encoder="fast@56")
     bank.learn("digits", drawings.draw("digits", 6), expert="column", steps=20)
+    pictures[0].save(tmp_path / "odd.png")
+    bank.correct([(tmp_path / "odd.png", "digits", "7")])
     assert cli("export", bank.path, file).returncode == 0
     assert check_agreement(bank, file, pictures) == {'<shapes> "é"', "digits", None}
     assert b"site-packages" not in (content := file.read_bytes())

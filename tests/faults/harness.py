@@ -4,6 +4,7 @@ import gc
 import hashlib
 import json
 import os
+import re
 import signal
 import sys
 import tempfile
@@ -112,7 +113,7 @@ def content(folder):
         return None
     for name in _named(manifest):
         assert hashlib.sha256((folder / "parts" / f"{name}.safetensors").read_bytes()).hexdigest() == name
-    return manifest
+    return _timeless(manifest)
 
 
 def strays(folder):
@@ -121,4 +122,9 @@ def strays(folder):
 
 
 def _named(manifest):
-    return {task[part]["sha256"] for task in manifest["tasks"] for part in ("statistics", "gate", "expert")}
+    return set(re.findall(r'"sha256": "(\w+)"', json.dumps([manifest["tasks"], manifest.get("history")])))
+
+
+def _timeless(manifest):
+    """The history says when each change was made, which differs from one attempt to the next."""
+    return json.loads(re.sub(r'"time": "[^"]*"', '"time": ""', json.dumps(manifest)))

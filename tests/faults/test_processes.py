@@ -17,6 +17,7 @@ from expertgate import Bank, drawings
 scenes = pytest.importorskip("faults.scenes", reason="needs fork")
 
 ACTIONS = ["first", "learn", "add", "replace", "merge", "copy", "first copy", "forget"]
+MENDS = ["rename", "forget class", "correct"]
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +31,7 @@ def given(tmp_path_factory):
     """More photos, and a bank to copy from."""
     folder = tmp_path_factory.mktemp("given")
     Bank(folder / "other").learn("views", drawings.save("landscapes", folder / "photos", 3), encoder=TINY)
+    (folder / "sheet.csv").write_text("input,task,label\nphotos/day/000.png,shapes,star\n")
     return folder
 
 
@@ -41,6 +43,9 @@ def arguments(action, bank, given):
         "replace": ["learn", bank, "digits", given / "photos", "--replace"],
         "merge": ["merge", bank, "shapes", "digits", "--as", "both"],
         "forget": ["forget", bank, "digits", "--yes"],
+        "rename": ["rename", bank, "shapes", "--class", "star", "--to", "circle", "--yes"],
+        "forget class": ["forget", bank, "shapes", "--class", "star", "--yes"],
+        "correct": ["correct", bank, given / "sheet.csv"],
     }.get(action, ["copy", given / "other", "views", "--to", bank])
 
 
@@ -55,7 +60,7 @@ def old(action, original):
     return None if "first" in action else content(original)
 
 
-@pytest.mark.parametrize("action", ACTIONS)
+@pytest.mark.parametrize("action", ACTIONS + MENDS)
 def test_a_kill_at_any_step_leaves_the_old_bank_or_the_new(attempt, old, tmp_path):
     spare, seen, littered = Bank(tmp_path / "spare"), [], False
     spare.learn("spare", few("fabrics"), encoder=TINY)
@@ -153,3 +158,17 @@ def test_first_learns_into_one_new_bank_all_land(warm, tmp_path):
     ended = warm(scenes.first_learns, tmp_path / "deep/bank", names)
     assert [(one.returncode, one.stderr) for one in ended] == [(0, "")] * 3
     assert sorted(task["name"] for task in content(tmp_path / "deep/bank")["tasks"]) == names
+
+
+def test_a_killed_undo_leaves_the_bank_with_the_change_or_without(warm, tiny, tmp_path):
+    old = content(tiny.path)
+    tiny.forget("shapes", label="star")
+    bank, seen = tmp_path / "undone", []
+    for step in count():
+        kill = partial(signal_at, step, signal.SIGKILL, bank)
+        ended, found, left = warm(scenes.attempt, tiny.path, bank, ["undo", bank, "shapes"], kill)
+        seen.append(found)
+        if ended.returncode != -signal.SIGKILL:
+            break
+    assert (ended.returncode, seen[0], found, left) == (0, content(tiny.path), old, [])
+    assert all(one in (seen[0], old) for one in seen)

@@ -51,10 +51,11 @@ def test_data_that_may_be_used_up_is_not_learned_from_again(tiny, strike):
 
 @pytest.mark.parametrize("call", ["copy", "merge", "check"])
 def test_a_task_that_is_replaced_as_it_loads_is_taken_as_it_now_is(tiny, strike, tmp_path, call):
-    waiting = strike(
-        Store(tiny.path).read().task("digits").expert,
-        lambda: Bank(tiny.path).learn("digits", few("landscapes"), replace=True),
-    )
+    def replace():
+        Bank(tiny.path).learn("digits", few("landscapes"), replace=True)
+        Bank(tiny.path).clear_history()
+
+    waiting = strike(Store(tiny.path).read().task("digits").expert, replace)
     if call == "copy":
         assert tiny.copy("digits", to=tmp_path / "copy")[0].classes == ("day", "night")
         assert not strays(tmp_path / "copy")

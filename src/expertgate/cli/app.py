@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import expertgate
-from expertgate.cli import demo, evaluate, manage, play, predict, serve, teach
+from expertgate.cli import demo, discover, evaluate, manage, mend, play, predict, serve, teach
 from expertgate.cli.streams import standard_streams
 from expertgate.cli.terminal import say, show
 from expertgate.cli.waiting import report_only_waits
@@ -18,8 +18,9 @@ from expertgate.results.answers import Drift
 
 app = typer.Typer(help=expertgate.__doc__, no_args_is_help=True, pretty_exceptions_enable=False)
 _DAILY = demo.demo, teach.learn, predict.predict, evaluate.evaluate, manage.tasks, teach.related
+_MENDING = mend.correct, discover.discover, mend.rename, mend.undo, mend.history
 _UPKEEP = manage.forget, manage.check, teach.merge, manage.copy
-for command in (*_DAILY, *_UPKEEP, play.play, serve.serve, serve.export):
+for command in (*_DAILY, *_MENDING, *_UPKEEP, play.play, serve.serve, serve.export):
     app.command()(command)
 
 

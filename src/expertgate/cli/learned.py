@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from expertgate.kinds import Display
 
 
+MOST_SUSPECTS = 50
+
+
 def knowledge(task: TaskInfo) -> str:
     classes = f" in {count(len(task.classes), 'class', 'classes')}" if task.classes else ""
     return count(task.examples, _display(task).example) + classes
@@ -25,6 +28,10 @@ def show_learned(learned: Learned) -> None:
     if learned.new_classes:
         show(f"New classes: {name_some(learned.new_classes)}.")
     _show_validation(learned)
+    if learned.suspects:
+        show(f"{count(len(learned.suspects), 'label')} may be wrong:")
+        for suspect in learned.suspects[:MOST_SUSPECTS]:
+            show(f"  {suspect}")
     baseline, so = _display(task).baseline, _display(task).no_gain
     if task.gain is not None and task.gain <= 0:
         show(f"Its expert did no better than {baseline}{so}. For more, --replace it with more data or --steps.")

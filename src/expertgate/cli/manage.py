@@ -1,18 +1,18 @@
-"""The commands that list, check, copy and delete tasks. They need no torch, so they start at once."""
+"""The commands that list, check, copy and delete tasks. Most need no torch, so they start at once."""
 
-import sys
 from typing import Annotated
 
 import typer
 
-from expertgate.cli.options import BankPath, Json, Yes
-from expertgate.cli.terminal import count, say, show, show_json, show_table
-from expertgate.errors import BankError, name_some, on_command_line
+from expertgate.cli.options import BankPath, ClassName, Json, Task, Yes, open_bank
+from expertgate.cli.terminal import confirm, count, say, show, show_json, show_table
+from expertgate.errors import name_some, on_command_line
 from expertgate.results.intervals import with_interval
 from expertgate.results.tasks import TaskInfo
 from expertgate.store import checking, forgetting
 from expertgate.store.copying import copy_tasks
 from expertgate.store.folder import Store
+from expertgate.store.renaming import class_number
 
 _NAMES = {"task", "kind", "expert", "source"}
 
@@ -50,18 +50,23 @@ def _row(task: TaskInfo) -> dict[str, object]:
 
 def forget(
     bank: BankPath,
-    task: Annotated[str, typer.Argument(metavar="TASK", help="The task's name.")],
+    task: Task,
+    label: ClassName = None,
     yes: Yes = False,
     cascade: Annotated[bool, typer.Option("--cascade", help="Also forget the tasks that read from it.")] = False,
 ) -> None:
-    """Delete a task for good. The bank then answers as one that never had it."""
+    """Delete a task for good, so that the bank answers as one that never had it. Or drop one of its classes."""
     store = Store(bank)
+    if label is not None:
+        class_number(store.read_existing().task(task), label)
+        confirm(f"Forget the class {label!r} of {task!r}?", yes)
+        with open_bank(bank, "cpu") as opened:
+            opened.forget(task, label=label)
+        show(f"Forgot the class '{label}' of '{task}'. `undo` brings it back, until `history --clear`.")
+        return
     names = forgetting.doomed(store, task, cascade)
     name = names[0]
-    if not yes:
-        if not sys.stdin.isatty():
-            raise BankError(f"forgetting {name!r} cannot be undone, and there is no terminal to ask at.", "Add --yes.")
-        typer.confirm(f"Forget {', '.join(map(repr, names))}? This cannot be undone.", abort=True, err=True)
+    confirm(f"Forget {', '.join(map(repr, names))}? This cannot be undone.", yes)
     forgotten = forgetting.forget(store, names)
     for gone in names:
         show(f"Forgot '{gone}'.")

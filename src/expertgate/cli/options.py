@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 BankPath = Annotated[str, typer.Argument(metavar="BANK", help="The bank's folder.", show_default=False)]
+Task = Annotated[str, typer.Argument(metavar="TASK", help="The task's name.")]
+ClassName = Annotated[str | None, typer.Option("--class", metavar="NAME", help="One class, and not the whole task.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps. By default, the best at hand.")]

@@ -11,7 +11,7 @@ import typer
 from expertgate.cli.options import BankPath, Device, Json, Memory, Ray, Workers, open_on
 from expertgate.cli.outputs import Outputs
 from expertgate.cli.sheet import sheet
-from expertgate.cli.sorting import Sorter
+from expertgate.cli.sorting import Sorter, check_outside
 from expertgate.cli.terminal import closed_pipe_ignored, count, full_name, say, show, show_json
 from expertgate.errors import DataError
 from expertgate.results.answers import ACCEPT, Answer, Likely, Prediction
@@ -99,8 +99,7 @@ def _check_options(bank: str, kind: Kind, out: Path | None, sort: Path | None, l
     if out and kind.display.field != "output":
         raise DataError(f"--out is for answers that are pictures, and {bank} makes none.", "Leave it out.")
     for folder in filter(None, (out, sort)):
-        if Path(os.path.realpath(folder)).is_relative_to(os.path.realpath(Store(bank).path)):
-            raise DataError(f"{folder} is in the bank's own folder, which holds no pictures.", "Choose another.")
+        check_outside(bank, folder)
     if link and not sort:
         raise typer.BadParameter("it says how to sort, so give --sort DIR too.", param_hint="--link")
     if sort and kind.reader.frames > 1:

@@ -15,6 +15,7 @@ from expertgate.cli.outputs import FolderNames, claim, numbered, shorten, writin
 from expertgate.errors import DataError
 from expertgate.results.answers import Prediction
 from expertgate.store.files import try_folder
+from expertgate.store.folder import Store
 from expertgate.store.whole import clear_drafts, drafting
 
 UNKNOWN = "unknown"
@@ -31,6 +32,10 @@ class Sorter:
         self._labels = defaultdict(lambda: FolderNames(()), {task: FolderNames(own) for task, own in classes.items()})
         with writing(folder, "--sort"):
             try_folder(folder)
+
+    def check_unused(self, remedy: str) -> None:
+        if self.folder.is_dir() and any(not path.name.startswith(".") for path in self.folder.iterdir()):
+            raise DataError(f"{self.folder} is not empty.", remedy)
 
     def without_sorted(self, inputs: Sequence[str]) -> list[str]:
         """`inputs`, with any folder that holds the sorted one opened up to leave it out, so that it is never read."""
@@ -69,6 +74,11 @@ class Sorter:
             return
         (_link if self._link else _copy)(source, path)
         self.new += 1
+
+
+def check_outside(bank: str, folder: Path) -> None:
+    if Path(os.path.realpath(folder)).is_relative_to(os.path.realpath(Store(bank).path)):
+        raise DataError(f"{folder} is in the bank's own folder, which holds no pictures.", "Choose another.")
 
 
 def _around(given: str, own: Path) -> Iterator[str]:

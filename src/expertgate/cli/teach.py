@@ -105,7 +105,7 @@ def merge(
     if not yes and sys.stdin.isatty():
         if shared:
             say(joined)
-        typer.confirm(f"Merge {first!r} and {second!r}? Only their data could part them again.", abort=True, err=True)
+        typer.confirm(f"Merge {first!r} and {second!r}?", abort=True, err=True)
     with open_bank(bank, "cpu") as opened:
         task = opened.merge(first, second, name)
     show(f"Merged '{first}' and '{second}' into '{task.name}'. It knows {knowledge(task)}.")

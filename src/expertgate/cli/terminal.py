@@ -7,13 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import msgspec
+import typer
 from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from expertgate import runtime
 from expertgate.cli.streams import discard
-from expertgate.errors import ExpertGateError
+from expertgate.errors import BankError, ExpertGateError
 from expertgate.results.answers import Skipped
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -57,6 +58,14 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_col
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
         padded = [row[at] + gap if at < text_columns else gap + row[at] for at, gap in enumerate(gaps)]
         show("  ".join(padded).rstrip())
+
+
+def confirm(question: str, yes: bool) -> None:
+    """End the command unless the user agrees, or has said `yes` already."""
+    if not yes and not sys.stdin.isatty():
+        raise BankError(f"there is no terminal to ask at: {question}", "Add --yes.")
+    if not yes:
+        typer.confirm(_plain(question), abort=True, err=True)
 
 
 def say_skipped(skipped: Iterable[Skipped]) -> None:

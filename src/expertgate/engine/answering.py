@@ -12,12 +12,12 @@ from torch import Tensor
 from expertgate.encoders.encoder import Encoded
 from expertgate.engine.routing import LIVE_WINDOW, Routes, Window, decide, given, route
 from expertgate.engine.snapshot import Snapshot, Snapshots
-from expertgate.errors import Option, OptionError
+from expertgate.errors import Option, OptionError, PictureError
 from expertgate.inputs import Item
 from expertgate.inputs.batches import Batch, batch_length, decode_items
 from expertgate.kinds.protocol import Streams
 from expertgate.results.answers import ACCEPT, Answer, Likely, Prediction, Skipped
-from expertgate.runtime import Done
+from expertgate.runtime import Done, Progress
 from expertgate.store.damage import StaleError
 
 # When the experts do not all fit in memory, a long batch spreads the cost of loading each.
@@ -82,7 +82,8 @@ def in_batches[T](
 
 def encode_and_route(bank: Snapshot, pixels: Tensor, window: Window | None = None) -> tuple[Encoded, Routes]:
     encoded = bank.encode(pixels)
-    return encoded, route(bank.router, bank.gates, getattr(encoded, bank.gates[0].reads), window)
+    routes = route(bank.router, bank.gates, getattr(encoded, bank.gates[0].reads), window)
+    return encoded, bank.corrected(routes, encoded)
 
 
 @torch.no_grad()
@@ -103,6 +104,9 @@ def ask_experts(
         shares = routes.verdict.taught[rows] * routes.probabilities[rows, number]
         for row, own, share in zip(rows.tolist(), found, shares.tolist(), strict=True):
             answers[row][number] = _scaled(own, share)
+            if own.label is not None and routes.labels is not None and routes.labels[row] >= 0 and share:
+                label = task.classes[routes.labels[row]]
+                answers[row][number] = Answer(task.name, label, top=(Likely(label, 1.0),) * bool(question.top))
     return answers
 
 
@@ -122,7 +126,7 @@ def _answer_readable(bank: Snapshot, batch: Batch, question: Question, window: W
     decided, names = routes, [task.name for task in bank.tasks]
     if question.task is not None:
         task = bank.tasks.index(bank.manifest.task(question.task))
-        decided = given(task, bank.gates, getattr(encoded, bank.gates[0].reads))
+        decided = bank.corrected(given(task, bank.gates, getattr(encoded, bank.gates[0].reads)), encoded, reroute=False)
     wanted = decided.known(question.accept) | question.always | (question.task is not None)
     answers = ask_experts(bank, batch, encoded, decided, decided.asked(question.threshold) & wanted[:, None], question)
     columns = decided.chosen, decided.verdict.novelty, decided.verdict.near & ~decided.known()
@@ -138,6 +142,20 @@ def _answer_readable(bank: Snapshot, batch: Batch, question: Question, window: W
             Prediction(item.name, **best, **judged, tasks=dict(zip(names, gates, strict=True)), also=also)
         )
     return predictions
+
+
+def embed(latest: Snapshots, inputs: object, progress: Progress) -> Tensor:
+    """(inputs, features). Raises `PictureError`, since a gap would shift the rows that follow it."""
+
+    def encode(bank: Snapshot, batch: Batch) -> Tensor:
+        for skipped in batch.skipped:
+            raise PictureError(str(skipped))
+        return bank.encoder.encode(batch.pixels).features
+
+    batches = in_batches(
+        latest, latest().kind.reader.questions(inputs), lambda n: progress("encoding", n, None), encode
+    )
+    return torch.cat([latest().encoder.blank.features[:0], *batches])
 
 
 def live_streams(bank: Snapshot) -> Streams:

@@ -6,6 +6,7 @@ from operator import add
 
 import torch
 
+from expertgate.engine.corrections import renumbered, with_corrections
 from expertgate.engine.snapshot import Snapshot
 from expertgate.errors import BankError, Option
 from expertgate.gates import gate_type
@@ -13,6 +14,7 @@ from expertgate.kinds import load_kind
 from expertgate.results.tasks import TaskInfo
 from expertgate.runtime.state import pack
 from expertgate.store.damage import StaleError
+from expertgate.store.history import recorded
 from expertgate.store.manifest import Manifest, Setup, TaskRecord, task_name
 
 
@@ -47,13 +49,19 @@ def merge(bank: Snapshot, first: str, second: str, name: str) -> TaskInfo:
     borrowed = tuple(sorted({*tasks[0].borrowed, *tasks[1].borrowed}))
     record = replace(record, identities=tasks[0].identities + tasks[1].identities, borrowed=borrowed)
     record = replace(record, groups=tasks[0].groups and tasks[1].groups and tasks[0].groups + tasks[1].groups)
+    record, corrections = with_corrections(
+        record, [renumbered(loader, *one) for one in zip(tasks, numbers, strict=True)]
+    )
+    names = [task.name for task in tasks]
 
     def change(latest: Manifest) -> Manifest:
         if not set(tasks) <= set(latest.tasks):
             raise StaleError(f"another writer changed {loader.store.name} during the merge.", "Try again.")
-        rest = latest.without(*(task.name for task in tasks))
+        rest = latest.without(*names)
         rest.check_free(name, loader.store.name, "Give the merged task another name.")
-        return rest.with_task(bank.setup, record)
+        return recorded(
+            latest, rest.with_task(bank.setup, record), names, name, "merge", " and ".join(map(repr, names))
+        )
 
-    loader.store.commit(change, files)
+    loader.store.commit(change, files + corrections)
     return record.info(bank.setup.kind)

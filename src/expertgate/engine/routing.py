@@ -22,6 +22,8 @@ class Routes:
     """(pictures,): the most probable task."""
     verdict: Verdict
     """That task's. The probabilities alone cannot say "none"."""
+    labels: Tensor | None = None
+    """(pictures,): that task's class where a person has given it, and else -1."""
 
     def known(self, accept: float = ACCEPT) -> Tensor:
         """(pictures,), bool."""

@@ -5,7 +5,9 @@ from functools import cached_property
 from torch import Tensor
 
 from expertgate.encoders.encoder import Encoded, Encoder
+from expertgate.engine.corrections import Corrections
 from expertgate.engine.loader import Loader
+from expertgate.engine.routing import Routes
 from expertgate.engine.vetting import check_kind
 from expertgate.errors import BankError, ConflictError
 from expertgate.experts import Expert
@@ -42,6 +44,13 @@ class Snapshot:
     @cached_property
     def router(self) -> Router:
         return gate_type(self.setup.gate).router(self.gates)
+
+    @cached_property
+    def corrections(self) -> Corrections | None:
+        return Corrections(self.loader, self.tasks) if any(task.corrections for task in self.tasks) else None
+
+    def corrected(self, routes: Routes, encoded: Encoded, reroute: bool = True) -> Routes:
+        return self.corrections.overrule(routes, encoded.features, reroute) if self.corrections else routes
 
     def expert(self, task: TaskRecord) -> Expert:
         return self._held.get(task) or self.loader.expert(self.manifest, task)

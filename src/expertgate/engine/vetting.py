@@ -34,7 +34,7 @@ def blaming(store: Store, task: TaskRecord, part: Part) -> Iterator[None]:
 def check_values(state: State, classes: int, own: bool) -> None:
     """Raise `ValueError` for values that no learning gives. An expert's `own` tensors need only be finite."""
     ranges = {"counts": (0, _HUGE), "remainder": (0, _HUGE), "std": (1 / _HUGE, _HUGE)}
-    ranges |= {"held_back.labels": (0, classes - 1), "held_back.boosts": (1, _HUGE)}
+    ranges |= {"labels": (0, classes - 1), "held_back.labels": (0, classes - 1), "held_back.boosts": (1, _HUGE)}
     for name, tensor in state.items():
         least, most = (-sys.float_info.max, sys.float_info.max) if own else ranges.get(name, (-_HUGE, _HUGE))
         if tensor.numel() and not least <= tensor.min().item() <= tensor.max().item() <= most:

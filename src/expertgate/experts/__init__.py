@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol
 from torch import Tensor
 
 from expertgate.encoders.encoder import Encoded, Encoder
-from expertgate.errors import BankError
+from expertgate.errors import BankError, ConflictError
 from expertgate.gaussians.statistics import Statistics
 from expertgate.runtime.importing import Registry
 from expertgate.runtime.state import State
@@ -59,6 +59,13 @@ class Expert(Protocol):
     def merge(cls, states: Sequence[State], numbers: Sequence[Tensor]) -> State:
         """One expert for several tasks, whose classes have become `numbers`, without their examples."""
         raise BankError(f"{cls.__name__} does not say how to merge.", "Give it a merge method, or keep both tasks.")
+
+    @classmethod
+    def regroup(cls, state: State, numbers: Tensor) -> Fit:
+        """The expert whose classes have become `numbers`: two may share one, and -1 drops a class."""
+        raise ConflictError(
+            "this task's expert cannot lose a class without its data.", "Learn the task again without it."
+        )
 
     def predict(self, batch: Encoded) -> Tensor:
         """Probabilities (pictures, classes), or whatever else its kind makes answers from. Rows are independent."""

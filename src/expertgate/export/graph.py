@@ -31,14 +31,18 @@ class Graph(nn.Module):
         encoded, gates = self._bank.encode(pixels), self._bank.gates
         inputs = getattr(encoded, gates[0].reads)
         tasks = self._bank.router.probabilities(inputs)[0].float()
-        task, verdicts = tasks.argmax(dim=0, keepdim=True), [gate.judge(inputs) for gate in gates]
-        novelty = torch.cat([one.novelty for one in verdicts]).float()[task]
-        share = tasks[task] * torch.cat([one.taught for one in verdicts]).float()[task]
+        none, verdicts = torch.tensor([-1]), [gate.judge(inputs) for gate in gates]
+        told, right = self._bank.corrections.find(encoded.features) if self._bank.corrections else (none, none)
+        tasks = tasks.where(told < 0, (torch.arange(len(gates)) == told).float())
+        task = tasks.argmax(dim=0, keepdim=True)
+        novelty = torch.cat([one.novelty for one in verdicts]).float()[task].where(told < 0, 0)
+        share = tasks[task] * torch.cat([one.taught for one in verdicts]).float()[task].where(told < 0, 1)
         label, confidence, probabilities = torch.full_like(task, -1), share, share[:0]
         if self._experts:
             each = [expert.predict(encoded).float() for expert in self._experts]
             most = max(one.shape[1] for one in each)
             own = torch.cat([pad(one, (0, most - one.shape[1])) for one in each])[task]
+            own = own.where(told < 0, (torch.arange(most) == right).float())
             label, confidence, probabilities = own.argmax(dim=1), share * own.amax(dim=1), share * own[0]
         known = novelty <= accept
         answer = task.where(known, -1)[0], label.where(known, -1)[0], confidence.where(known, 0)[0]

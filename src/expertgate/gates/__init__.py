@@ -39,7 +39,10 @@ class Gate(Protocol):
 
     @classmethod
     def merge(cls, gates: Sequence[Self], numbers: Sequence[Tensor], statistics: Statistics) -> State:
-        """One gate for several tasks, whose classes have become `numbers` in the joint `statistics`."""
+        """One gate for several tasks, whose classes have become `numbers` in the joint `statistics`.
+
+        One gate may also come alone, when two of its classes get the same number, or a dropped one gets -1.
+        """
         raise TypeError("only a gate that grows is asked to merge")
 
     def errors(self, inputs: Tensor, /) -> Tensor:

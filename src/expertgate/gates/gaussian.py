@@ -54,7 +54,7 @@ class GaussianGate(Gate):
         parts = []
         for gate, own in zip(gates, numbers, strict=True):
             if validated := Validated.from_state(gate._state):
-                before = gate.statistics.renumber(own, len(statistics.counts)).counts
+                before = torch.bincount(own + 1, gate.statistics.counts, len(statistics.counts) + 1)[1:].float()
                 parts.append(validated.renumber(own).grown(before, statistics, gate.layer_groups))
         measures = reduce(add, parts).state() if len(parts) == len(states) else {}
         return {"losses": losses, **joined_validation(states, numbers), **ceiling, **measures}

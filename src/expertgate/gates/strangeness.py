@@ -21,7 +21,7 @@ from expertgate.gaussians import Discriminant, Metric, Statistics, Validation, c
 from expertgate.runtime.state import State
 
 METRICS = Metric(group=0, shrinkage=0.3), Metric(group=2, shrinkage=0.6)
-DOUBT = 0.3
+DOUBT, NO_RIVAL = 0.3, 1e9
 MISPLACED, NEAR, SOURCE = 0.5, 0.6, 0.7  # Shortfalls: of an odd example, and the most of drift and of a new source.
 BLANK = 1.25  # Times the distance to the nearest class, since one blank picture is not as central as a mean.
 WIDEST, MISFILED = 0.05, 0.4  # In strangeness.
@@ -45,7 +45,7 @@ class Measurer:
         measures, ratios = [], []
         for discriminant, apart in zip(self.discriminants, self.apart, strict=True):
             d = discriminant.distances(features)
-            two, classes = discriminant.allowed(d).clamp(max=1e9).topk(2, largest=False)
+            two, classes = discriminant.allowed(d).clamp(max=NO_RIVAL).topk(2, largest=False)
             shortfall = (apart[classes[:, 0]] + two[:, 0] - d[:, self._b]) / (2 * apart[classes[:, 0]])
             measures.append(torch.cat([shortfall[:, None], two], dim=1))
             ratios.append(d[:, self._b + 1 :] / two[:, :1])
@@ -82,7 +82,12 @@ class Validated:
         )
 
     def renumber(self, numbers: Tensor) -> Validated:
-        return replace(self, labels=numbers[self.labels])
+        """Without the classes that are numbered -1. A class that is left alone has no rival."""
+        kept = numbers[self.labels] >= 0
+        measures = self.measures[kept]
+        if not numbers.max():
+            measures[:, :, 2] = NO_RIVAL
+        return Validated(self.landmarks, measures, numbers[self.labels[kept]], self.boosts[kept])
 
     def grown(self, before: Tensor, after: Statistics, groups: tuple[slice, ...]) -> Validated:
         """As these examples would have fared in the task `after`. Its classes had the counts `before`."""

@@ -71,9 +71,10 @@ def validation_state(log_errors: Tensor, labels: Tensor, previous: State | None 
 
 
 def joined_validation(states: Sequence[State], numbers: Sequence[Tensor]) -> dict[str, Tensor]:
-    """The validation errors of tasks that are being merged."""
+    """The validation errors of tasks that are being merged, but for those of dropped classes."""
     labels = [own[state["held_back.labels"]] for state, own in zip(states, numbers, strict=True)]
-    return validation_state(torch.cat([state["held_back.log_errors"] for state in states]), torch.cat(labels))
+    errors, joined = torch.cat([state["held_back.log_errors"] for state in states]), torch.cat(labels)
+    return validation_state(errors[joined >= 0], joined[joined >= 0])
 
 
 def with_margin(state: State, margin: float) -> State:

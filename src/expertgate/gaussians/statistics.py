@@ -66,6 +66,21 @@ class Statistics:
         means = self.means.new_zeros(classes, self.means.shape[1]).index_copy(0, numbers, self.means)
         return replace(self, counts=counts, means=means)
 
+    def regroup(self, numbers: Tensor) -> Statistics:
+        """Classes with the same number become one, and those numbered -1 are dropped.
+
+        The scatter cannot be told apart by class, so a dropped class's stays in it.
+        """
+        kept, classes = numbers >= 0, int(numbers.max()) + 1
+        to, counts, means = numbers[kept], self.counts[kept], self.means[kept]
+        totals = counts.new_zeros(classes).index_add(0, to, counts)
+        centres = means.new_zeros(classes, means.shape[1]).index_add(0, to, means * (counts / totals[to])[:, None])
+        between = ((means - centres[to]) * counts.sqrt()[:, None])[counts < totals[to]]
+        share = (counts - 1).sum().clamp(min=1) / self._freedom()
+        owners = torch.cdist(self.fingerprints.float(), fingerprint(self.means)).argmin(1)
+        factor = torch.cat([self.factor.float() * share.sqrt(), between])
+        return Statistics(totals, centres, factor, self.remainder * share, self.fingerprints[kept[owners]]).cut()
+
     def variances(self) -> Tensor:
         """(features,): the variance within a class."""
         return (self.factor.float().square().sum(0) + self.remainder) / self._freedom()

@@ -42,6 +42,9 @@ class CrossValidation:
     """(metrics, examples): the log distance to the nearest class."""
     labels: Tensor
     """(examples,)"""
+    answers: Tensor
+    behind: Tensor
+    """(metrics, examples): the nearest class, and by how much the log distance to the example's own is longer."""
     lost: Tensor
     """(metrics, classes): the share of each earlier class's pictures that the new classes are expected to take."""
 
@@ -50,18 +53,20 @@ class CrossValidation:
         """`earlier` is (classes,), and true for those that the task had before."""
         labels = torch.cat([labels for _, _, labels in folds])
         shares = 1 / torch.bincount(labels, minlength=len(earlier))
-        losses, right, nearest, lost = [], [], [], torch.zeros(len(METRICS), len(earlier))
+        losses, answers, nearest, own, lost = [], [], [], [], torch.zeros(len(METRICS), len(earlier))
         for metric, taken in zip(METRICS, lost, strict=True):
             for statistics, features, wanted in folds:
                 d = Discriminant(statistics, groups, metric).log_distances(features).float()
                 losses.append(_log_losses(d, wanted))
-                right.append(d.argmin(1) == wanted)
+                answers.append(d.argmin(1))
+                own.append(d.gather(1, wanted[:, None])[:, 0])
                 nearest.append(d.amin(1))
                 if earlier.any():
                     taken += (shares * ~earlier).nan_to_num()[wanted] @ _sole_rivals(d, wanted, earlier)
         shape = len(METRICS), len(labels)
         summed = class_weights(labels) * len(labels) @ torch.cat(losses).view(*shape, -1)
-        return cls(summed, torch.cat(right).view(shape), torch.cat(nearest).view(shape), labels, lost * earlier)
+        best, least, wanted = (torch.cat(one).view(shape) for one in (answers, nearest, own))
+        return cls(summed, best == labels, least, labels, best, wanted - least, lost * earlier)
 
 
 def _log_losses(d: Tensor, labels: Tensor) -> Tensor:

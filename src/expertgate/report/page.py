@@ -33,12 +33,6 @@ def page(name: str, kind: Kind, evaluation: Evaluation) -> str:
         "Skipped": _skipped(evaluation),
     }
     filled = {title: content for title, parts in sections.items() if (content := join(parts))}
-    head = [
-        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
-        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("title", f"{name}: evaluation"),
-        tag("style", Html(files(__package__).joinpath("page.css").read_text("utf-8"))),
-    ]
     figures = {"tasks": str(len(evaluation.tasks)), **evaluation.formatted()}
     headline = (heading for heading in figures if not heading.startswith(("oracle", "input")))
     body = tag(
@@ -49,6 +43,16 @@ def page(name: str, kind: Kind, evaluation: Evaluation) -> str:
         tag("nav", *(tag("a", title, href=f"#{title.lower()}") for title in filled)),
         *(tag("section", tag("h2", title), content, id=title.lower()) for title, content in filled.items()),
     )
+    return document(f"{name}: evaluation", body)
+
+
+def document(title: str, body: Html) -> str:
+    head = [
+        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", title),
+        tag("style", Html(files(__package__).joinpath("page.css").read_text("utf-8"))),
+    ]
     return f"{OPENING}{join(head)}{body}</html>\n"
 
 

@@ -128,6 +128,20 @@ class Drift:
 
 
 @dataclass(frozen=True)
+class Found:
+    """Where `discover` put one input."""
+
+    input: str
+    group: int | None = None
+    """The largest is 1. None if the bank knows the input, or if it is like too few others."""
+    near: str | None = None
+    """The task that its group, or else it alone, lies just outside."""
+    task: str | None = None
+    """The one that knows it."""
+    error: str | None = None
+
+
+@dataclass(frozen=True)
 class Played:
     """Each episode's score, how many frames each task's expert played, and how many of them fit no task."""
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from expertgate.errors import name_some
 from expertgate.results.answers import Skipped
 from expertgate.results.intervals import Interval, with_interval
-from expertgate.results.markup import card, facts, ranked, table, tag
+from expertgate.results.markup import card, facts, full_name, ranked, table, tag
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,18 @@ class Overlap:
 
 
 @dataclass(frozen=True)
+class Suspect:
+    """An example whose `label` is likely to be wrong, and the class that it `looks_like`."""
+
+    input: str
+    label: str
+    looks_like: str
+
+    def __str__(self) -> str:
+        return f"{self.input} is labelled {self.label!r}, but looks like {self.looks_like!r}"
+
+
+@dataclass(frozen=True)
 class Learned:
     """What `learn` did. `origin` is the data that it read, and `overlaps` starts with the largest."""
 
@@ -109,6 +121,8 @@ class Learned:
     routing_interval: Interval | None = None
     validation: str | None = None
     """The user's own validation set, if one was used in place of folds."""
+    suspects: tuple[Suspect, ...] = ()
+    """Starting with the most likely."""
 
     def _repr_html_(self) -> str:
         overlaps = (f"{o.task} (takes {o.takes:.0%} of its pictures, gives {o.gives:.0%})" for o in self.overlaps)
@@ -121,6 +135,7 @@ class Learned:
             "overlaps": name_some(overlaps),
             "consider merging with": self.merge_with,
             "tuning": "did not beat the linear expert, which was kept" if self.tuning_lost else None,
+            "likely wrong labels": name_some(map(str, self.suspects), 3),
             "skipped": name_some(map(str, self.skipped), 3),
         }
         return card(f"Learned {self.task.name}", facts(found))
@@ -134,10 +149,12 @@ class Forgotten:
     descendants: tuple[str, ...]
     dependants: tuple[str, ...] = ()
     """With `cascade`: the tasks that read from it, and were forgotten too."""
+    label: str | None = None
+    """The one class that was dropped, if the task stays."""
 
     def _repr_html_(self) -> str:
         found = {"also forgot": name_some(self.dependants), "started from it, and kept": name_some(self.descendants)}
-        return card(f"Forgot {self.task}", facts(found))
+        return card(f"Forgot {full_name(self.task, self.label)}", facts(found))
 
 
 @dataclass(frozen=True)

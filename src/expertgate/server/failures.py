@@ -15,7 +15,7 @@ from expertgate.inputs.names import printable
 logger = logging.getLogger(__name__)
 
 _STATUSES = {errors.OptionError: 400, errors.NoTaskError: 404, errors.ConflictError: 409, errors.MissingExtraError: 501}
-_IN_A_QUERY = ("task", "always", "threshold", "kind", "add", "replace", "steps", "cascade")
+_IN_A_QUERY = ("task", "always", "threshold", "kind", "add", "replace", "steps", "cascade", "accept", "top", "join")
 
 
 def for_clients(error: ExpertGateError) -> str:

@@ -88,4 +88,5 @@ class Teacher:
         data = staged.labelled(known) if load_kind(options["kind"]).reader.labelled else staged.folder
         learned = afresh(lambda: self._open_bank(progress=report).learn(task, data, **options))
         skipped = (Skipped(*map(staged.translate, (one.input, one.reason))) for one in learned.skipped)
-        return replace(learned, origin=staged.translate(learned.origin), skipped=tuple(skipped))
+        suspects = tuple(replace(one, input=staged.translate(one.input)) for one in learned.suspects)
+        return replace(learned, origin=staged.translate(learned.origin), skipped=tuple(skipped), suspects=suspects)

@@ -10,7 +10,8 @@ from expertgate.bank import Bank
 from expertgate.errors import ConflictError, DataError, Option, OptionError
 from expertgate.kinds import load_kind
 from expertgate.kinds.reader import DEFAULT_KIND
-from expertgate.results.tasks import Forgotten
+from expertgate.results.changes import Change
+from expertgate.results.tasks import Forgotten, TaskInfo
 from expertgate.server import limits
 from expertgate.server.bodies import boundary, read_chunks, read_parts
 from expertgate.server.failures import for_clients
@@ -21,6 +22,8 @@ from expertgate.store.manifest import task_name
 
 # In the query and not the path, where a name such as ".." or "a/b" would not survive.
 Name = Annotated[str, Query(description="The task's name.")]
+ClassName = Annotated[str | None, Query(alias="class", description="One class, and not the whole task.")]
+_MISSING = {404: "The bank has no such task or class."}
 
 
 def teaching(bank: Bank, teacher: Teacher, allowed: bool) -> APIRouter:
@@ -79,13 +82,39 @@ def teaching(bank: Bank, teacher: Teacher, allowed: bool) -> APIRouter:
     @router.delete(
         "/tasks",
         response_description="It is forgotten.",
-        responses=refusals({404: "The bank has no such task.", 409: "Other tasks read from it."}),
+        responses=refusals(_MISSING | {409: "Other tasks read from it, or too little of it would be left."}),
     )
     def forget(
-        name: Name, cascade: Annotated[bool, Query(description="Also forget the tasks that read from it.")] = False
+        name: Name,
+        label: ClassName = None,
+        cascade: Annotated[bool, Query(description="Also forget the tasks that read from it.")] = False,
     ) -> Forgotten:
-        """Delete a task for good, as `expertgate forget` does."""
-        return bank.forget(name, cascade=cascade)
+        """Delete a task for good, or drop one of its classes, as `expertgate forget` does."""
+        return bank.forget(name, label=label, cascade=cascade)
+
+    @router.post(
+        "/rename", response_description="The task.", responses=refusals(_MISSING | {409: "The name is taken."})
+    )
+    def rename(
+        name: Name,
+        to: Annotated[str, Query(description="The new name.")],
+        label: ClassName = None,
+        join: Annotated[bool, Query(description="Let the class join another of that name.")] = False,
+    ) -> TaskInfo:
+        """Rename a task or a class, as `expertgate rename` does."""
+        return bank.rename(name, to=to, label=label, join=join)
+
+    @router.post(
+        "/undo", response_description="What was taken back.", responses=refusals(_MISSING | {409: "There is none."})
+    )
+    def undo(name: Name) -> Change:
+        """Take back a task's last change, as `expertgate undo` does."""
+        return bank.undo(name)
+
+    @router.get("/history", response_description="Task by task, the latest first.")
+    def history() -> list[Change]:
+        """The changes that can be taken back."""
+        return bank.history()
 
     @router.get("/learning", response_description="Null if no task has been sent since the server started.")
     async def progress() -> Learning | None:

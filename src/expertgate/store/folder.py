@@ -132,7 +132,7 @@ class Store:
 
     def leftovers(self, manifest: Manifest) -> list[Path]:
         """The files that `manifest` does not name: those of forgotten tasks, and those of a write that is not done."""
-        used, names = {f"{part.sha256}.safetensors" for part in manifest.parts}, []
+        used, names = {f"{part.sha256}.safetensors" for part in manifest.kept}, []
         with suppress(OSError):
             files.check_plain(self._parts, folder=True)
             names = sorted(file.name for file in self._parts.iterdir())

@@ -13,6 +13,7 @@ import platformdirs
 from expertgate.results.tasks import Forgotten
 from expertgate.store.files import remove
 from expertgate.store.folder import Store
+from expertgate.store.history import rewritten
 from expertgate.store.manifest import Manifest, TaskRecord
 
 
@@ -57,7 +58,8 @@ def _unmentioned(bank: Manifest, names: set[str], identities: set[str]) -> Manif
         task = replace(task, borrowed=tuple(identity for identity in task.borrowed if identity in known))
         return task if task.source in known else replace(task, source=None, transfer=None)
 
-    return Manifest(setup=bank.setup, tasks=tuple(map(without_mention, bank.tasks)))
+    history = rewritten(bank.history, lambda task: without_mention(task) if names.isdisjoint(task.parents) else None)
+    return Manifest(setup=bank.setup, tasks=tuple(map(without_mention, bank.tasks)), history=history)
 
 
 logger = logging.getLogger(__name__)

@@ -36,6 +36,7 @@ _STRANGENESS: _Layout = {
     "held_back.measures": ("F32", ("H", 6)),
     "held_back.boosts": ("F32", ("H",)),
 }
+_CORRECTIONS: _Layout = {"fingerprints": ("F16", ("N", 512)), "labels": ("I64", ("N",)), "times": ("I64", ("N",))}
 LINEAR_TYPES = "linear", "adapter", "blend"
 _LINEAR: _Layout = {
     "losses": ("F32", (9, 33)),
@@ -67,6 +68,7 @@ def misfit(content: bytes, part: Part, task: TaskRecord, gate: str | None, featu
     linear = _LINEAR_IN_FORMAT_1 if "hits" in tensors else _LINEAR
     of_expert = linear if part == task.expert and task.expert_type in LINEAR_TYPES else {}
     layout = {**(_STATISTICS if part == task.statistics else {}), **of_gate, **of_expert}
+    layout |= _CORRECTIONS if part == task.corrections else {}
     sizes: dict[int | str, int] = {"C": task.rows, **({"F": features} if features else {})}
     for name, (dtype, shape) in layout.items():
         if (found := tensors.get(name)) is None:

@@ -3,7 +3,7 @@
 import hashlib
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import replace
 from dataclasses import fields
 from functools import cached_property
@@ -89,6 +89,7 @@ class TaskRecord(Struct, frozen=True):
     picture_accuracy_interval: tuple[Share, Share] | None = None
     groups: Count | None = None
     untried: tuple[str, ...] = ()
+    corrections: Part | None = None
 
     @classmethod
     def of(
@@ -101,7 +102,7 @@ class TaskRecord(Struct, frozen=True):
 
     @property
     def parts(self) -> list[Part]:
-        return [part for part in (self.statistics, self.gate, self.expert) if part]
+        return [part for part in (self.statistics, self.gate, self.expert, self.corrections) if part]
 
     @property
     def rows(self) -> int:
@@ -129,16 +130,47 @@ class Setup(Struct, frozen=True):
         return weights + (self.generalist.parts if self.generalist else [])
 
 
+class Past(Struct, frozen=True):
+    """A task as it was before a step."""
+
+    task: TaskRecord
+    position: Count
+    reads: tuple[Part | None, ...]
+    """Its parents' columns at the time."""
+    step: Step | None
+    """The one that had led to it."""
+
+
+class Step(Struct, frozen=True):
+    """A change that can be taken back. It made `task` out of one task or, in a merge, out of two."""
+
+    task: Name
+    change: Word
+    detail: str
+    time: str
+    before: tuple[Past, ...]
+
+    def descent(self) -> Iterator[Step]:
+        """This step and all that led to it."""
+        yield self
+        for past in self.before:
+            yield from past.step.descent() if past.step else ()
+
+
 class Manifest(Struct, frozen=True, dict=True):
     """A whole bank at one moment. With no tasks it has no setup either, like a bank that was never made."""
 
     format: Annotated[int, Meta(ge=1)] = FORMAT
     setup: Setup | None = None
     tasks: tuple[TaskRecord, ...] = ()
+    history: tuple[Step, ...] = ()
+    """The last step of each task that has one."""
 
     def __post_init__(self) -> None:
         if bool(self.tasks) != bool(self.setup) or len(self._by_name) < len(self.tasks):
             raise ValueError("its tasks and its setup do not agree")
+        if not all(step.task in self._by_name and step.before for step in self.history):
+            raise ValueError("its tasks and its history do not agree")
         graph = {task.name: task.parents for task in self.tasks}
         if set(TopologicalSorter(graph).static_order()) != graph.keys():  # A cycle is a ValueError too.
             raise ValueError("a column reads from a task that is not there")
@@ -167,7 +199,17 @@ class Manifest(Struct, frozen=True, dict=True):
 
     @cached_property
     def parts(self) -> frozenset[Part]:
+        """Those that answering needs."""
         return frozenset(part for owner in (self.setup, *self.tasks) if owner for part in owner.parts)
+
+    @cached_property
+    def kept(self) -> frozenset[Part]:
+        """Those, and the ones that `undo` needs."""
+        pasts = (past for last in self.history for step in last.descent() for past in step.before)
+        return self.parts.union(*(past.task.parts for past in pasts))
+
+    def last_step(self, name: str) -> Step | None:
+        return next((step for step in self.history if step.task == name), None)
 
     def names_using(self, part: Part) -> tuple[str, ...]:
         return tuple(dict.fromkeys(task.name for task in self.owners.get(part, ())))
@@ -222,13 +264,15 @@ class Manifest(Struct, frozen=True, dict=True):
     def with_task(self, setup: Setup, *records: TaskRecord) -> Manifest:
         """The bank with each record in the place of the task of that name, or else at the end."""
         self.check_unread(*(record.name for record in records))
-        return Manifest(setup=setup, tasks=tuple({task.name: task for task in (*self.tasks, *records)}.values()))
+        tasks = {task.name: task for task in (*self.tasks, *records)}
+        return Manifest(setup=setup, tasks=tuple(tasks.values()), history=self.history)
 
     def without(self, *names: str) -> Manifest:
         self.check_unread(*names)
         gone = set(names)
         tasks = tuple(task for task in self.tasks if task.name not in gone)
-        return Manifest(setup=self.setup if tasks else None, tasks=tasks)
+        history = tuple(step for step in self.history if step.task not in gone)
+        return Manifest(setup=self.setup if tasks else None, tasks=tasks, history=history)
 
 
 def listed(names: Sequence[str]) -> str:

@@ -39,7 +39,7 @@ class Encoding:
             raise DataError(cause, "Split it up.")
         self._numbers: dict[str | None, int] = {name: number for number, name in enumerate(self._classes)} or {None: 0}
         self._spools = {name: Spool() for name in ("features", "pixels", "trunk")}
-        self._grouping = Grouping()
+        self._grouping, self._names = Grouping(), list[str]()
         self.labels, self.skipped = array("q"), list[Skipped]()
 
     def batches(self, examples: Examples, whole: Decode | None = None) -> Iterator[Batch]:
@@ -62,6 +62,7 @@ class Encoding:
     def note(self, clues: Sequence[Clues], fingerprints: Tensor) -> None:
         """Count rows, whose features may be kept elsewhere."""
         self._grouping.add(clues, fingerprints)
+        self._names += [one.name for one in clues]
         self.labels.extend(self._numbers[one.label] for one in clues)
 
     def lesson(self, material: object = None, groups: Tensor | None = None) -> Lesson:
@@ -83,10 +84,11 @@ class Encoding:
         least = LEAST_EXAMPLES if independent.any() else 2
         if (cut := (~independent & (torch.bincount(labels, minlength=classes) >= least))[labels]).any():
             numbers[cut] = assign_folds(self._grouping.stretches(labels), labels, order[cut[order]], taught)[cut]
+        numbers = numbers.fill_(NEVER) if self._context.picked else numbers
         about = labels, features, classes, self._context.encoder.layer_groups, prior, independent
         read = self._origin, len(labels), tuple(self.skipped), self._classes, labels, features, pixels, trunk
         count = len(found[new].unique()) if groups is None else None
-        return Lesson(self._context, *read, Folds(numbers, found, order, *about), material, count)
+        return Lesson(self._context, *read, Folds(numbers, found, order, *about), material, count, names=self._names)
 
     def _check_enough(self, counts: Tensor) -> None:
         if empty := [name for name, count in zip(self._classes, counts.tolist(), strict=False) if not count]:

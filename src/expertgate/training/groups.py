@@ -37,12 +37,13 @@ class Clues(NamedTuple):
     group: str | None = None
     folder: str = ""
     taken: float | None = None
+    name: str = ""
 
     @classmethod
     def of(cls, item: Item) -> Self:
         """Without labels, a folder is more likely to hold a class than an object."""
         folder = "" if item.label is None else os.path.dirname(item.name)  # noqa: PTH120 (it is quicker)
-        return cls(item.label, item.group, folder, item.taken)
+        return cls(item.label, item.group, folder, item.taken, item.name)
 
 
 class Grouping:

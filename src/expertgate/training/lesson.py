@@ -1,6 +1,6 @@
 """What a gate or an expert is given to learn from. None of it can be changed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,6 +33,8 @@ class Context:
     seed: int = 0
     steps: int | None = None
     checkpoint: Checkpoint | None = None
+    picked: bool = False
+    """Whether the examples were picked for being answered wrongly. Validating on them would mislead."""
 
     def reporter(self, stage: str, total: int) -> Done:
         return lambda done: self.progress(stage, done, total)
@@ -76,6 +78,8 @@ class Lesson[Material = Any]:
     """How many independent groups the examples fall into. Frames of clips and games are not counted."""
     validation: Lesson[Material] | None = None
     """The user's own validation set, which is never trained on."""
+    names: Sequence[str] = ()
+    """(rows,): what the user calls each."""
     sources: tuple[Source, ...] = ()
     """For an expert that transfers: where to start, most related first."""
     reads: State = field(default_factory=dict)

@@ -73,8 +73,11 @@ class Tally:
         return Tally(*map(torch.add, vars(self).values(), vars(other).values(), strict=True))
 
     def renumber(self, numbers: Tensor, classes: int) -> Tally:
-        """The same among `classes` classes, where class i has become class `numbers[i]`."""
-        return Tally(*(x.new_zeros(*x.shape[:-1], classes).index_copy(-1, numbers, x) for x in vars(self).values()))
+        """The same among `classes` classes, where class i has become class `numbers[i]`, or none if that is -1."""
+        to = numbers % (classes + 1)
+        return Tally(
+            *(x.new_zeros(*x.shape[:-1], classes + 1).index_add(-1, to, x)[..., :-1] for x in vars(self).values())
+        )
 
     def voted(self, votes: Tensor) -> Tally:
         """With one row of right answers: the mean of the rows, by these weights."""

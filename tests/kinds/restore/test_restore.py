@@ -173,11 +173,11 @@ def test_forgetting_a_column_gives_the_bank_that_never_had_it(bank, tasks, files
 
 
 def test_a_column_that_would_harm_new_pictures_leaves_them_alone(bank):
-    """Four pictures are to be made lighter, and the one that is held back darker."""
+    """The changes sum to nothing, so whichever picture is validated on, the others pull the opposite way."""
     pictures = [Image.new("RGB", (64, 64), (grey,) * 3) for grey in range(120, 125)]
     targets = [
         picture.point(lambda value, by=by: value + by)
-        for picture, by in zip(pictures, [-40, 40, 40, 40, 40], strict=True)
+        for picture, by in zip(pictures, [40, -60, 40, -60, 40], strict=True)
     ]
     learned = bank.learn("erratic", pictures, targets, steps=10).task
     assert (learned.gain, len(learned.parents)) == (0, 2)

@@ -46,6 +46,8 @@ class Plan:
     context: Context
     encode_with: Callable[[Any, Context], Lesson]
     validating: Validating
+    corrections: State | None = None
+    """If the examples are corrections: those, as the task is to remember them."""
 
     def encode(self) -> Lesson:
         self.gates  # noqa: B018 (a damaged one should show before the long work)
@@ -58,7 +60,7 @@ class Plan:
         return lesson
 
     def previous(self, part: str) -> State | None:
-        """The "gate" or the "expert" of the task that is being added to."""
+        """The "gate", the "expert" or the "corrections" of the task that is being added to."""
         return self.loader.state(self.earlier, getattr(self.earlier, part)) if self.earlier else None
 
     @cached_property

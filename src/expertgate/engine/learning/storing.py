@@ -5,6 +5,7 @@ from copy import replace
 
 from torch import Tensor
 
+from expertgate.engine.corrections import with_corrections
 from expertgate.engine.learning.fitted import NewExpert, NewGate
 from expertgate.engine.learning.plan import Plan
 from expertgate.engine.merging import can_merge
@@ -13,7 +14,9 @@ from expertgate.errors import BankError
 from expertgate.results.tasks import Learned
 from expertgate.runtime.state import pack
 from expertgate.store.forgetting import discard_unfinished
+from expertgate.store.history import recorded
 from expertgate.store.manifest import Manifest, TaskRecord
+from expertgate.training.suspects import suspects
 from expertgate.training.tally import Tally
 
 
@@ -36,6 +39,7 @@ def store_task(plan: Plan, gate: NewGate, expert: NewExpert, related: Mapping[st
         new_classes=lesson.classes[len(lesson.context.known) :],
         routing_interval=None if routing is None else gate.interval(routing),
         validation=lesson.validation.origin if lesson.validation else None,
+        suspects=suspects(lesson),
     )
 
 
@@ -47,19 +51,22 @@ def _record(plan: Plan, gate: NewGate, expert: NewExpert) -> tuple[TaskRecord, l
     record = replace(record, accuracy=fit.accuracy, gain=fit.gain, score=fit.score, parents=expert.parents)
     earlier = plan.earlier.groups if plan.earlier else 0
     record = replace(record, groups=None if earlier is None or lesson.groups is None else earlier + lesson.groups)
-    record = _with_accuracy(record, fit.tally, lesson.statistics.counts) if fit.tally else record
+    record = with_accuracy(record, fit.tally, lesson.statistics.counts) if fit.tally else record
     if expert.sources and not fit.instead:
         first, lenders = expert.sources[0], [plan.candidates[source.name] for source in expert.sources]
         borrowed = sorted({identity for task in lenders for identity in task.identities + task.borrowed})
         record = replace(record, source=first.name, transfer=first.transfer, borrowed=tuple(borrowed))
-    return replace(record, identities=(plan.earlier or record).identities), files
+    record, corrections = with_corrections(record, [plan.previous("corrections") or {}, plan.corrections or {}])
+    return replace(record, identities=(plan.earlier or record).identities), files + corrections
 
 
-def _with_accuracy(record: TaskRecord, tally: Tally, counts: Tensor) -> TaskRecord:
+def with_accuracy(record: TaskRecord, tally: Tally, counts: Tensor) -> TaskRecord:
     untried = tuple(name for name, count in zip(record.classes, tally.eligible.tolist(), strict=True) if not count)
     record = replace(record, untried=untried)
     if not tally.tried.any():
-        return record
+        return replace(
+            record, accuracy=None, accuracy_interval=None, picture_accuracy=None, picture_accuracy_interval=None
+        )
     balanced, by_picture = tally.balanced(), tally.weighted(counts.float())
     record = replace(record, accuracy=balanced.share, accuracy_interval=balanced.interval)
     record = replace(record, picture_accuracy=by_picture.share, picture_accuracy_interval=by_picture.interval)
@@ -77,7 +84,12 @@ def _commit(plan: Plan, record: TaskRecord, files: list[bytes]) -> TaskRecord:
         if latest.setup not in (None, plan.setup) or any(latest.find(name) != plan.before.find(name) for name in names):
             cause = f"another writer changed {loader.store.name} while the task was being learned."
             raise BankError(cause, "Try again.")
-        return latest.with_task(plan.setup, *plan.joining, record)
+        after = latest.with_task(plan.setup, *plan.joining, record)
+        if not latest.find(plan.name):
+            return after
+        change = "correct" if plan.corrections else "add" if plan.earlier else "replace"
+        examples = record.examples - (plan.earlier.examples if plan.earlier else 0)
+        return recorded(latest, after, [plan.name], plan.name, change, f"{examples:,} example{'s' * (examples != 1)}")
 
     loader.store.commit(change, [*files, *loader.staged(plan.setup)])
     loader.unstage(plan.setup)

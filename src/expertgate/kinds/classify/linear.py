@@ -43,7 +43,7 @@ class LinearExpert(Expert):
             assert previous
             losses, tally = previous["losses"], Tally.from_state(previous)
             tally = tally.renumber(torch.arange(len(tally.tried)), folds.classes)
-        return Fit({"losses": losses, **tally.state()}, tally=tally.voted(_votes(choose_temperature(losses)[0])))
+        return _fit(losses, tally)
 
     @classmethod
     def merge(cls, states: Sequence[State], numbers: Sequence[Tensor]) -> State:
@@ -51,11 +51,19 @@ class LinearExpert(Expert):
         tallies = (Tally.from_state(state).renumber(own, classes) for state, own in zip(states, numbers, strict=True))
         return {"losses": torch.stack([state["losses"] for state in states]).sum(0), **reduce(add, tallies).state()}
 
+    @classmethod
+    def regroup(cls, state: State, numbers: Tensor) -> Fit:
+        return _fit(state["losses"], Tally.from_state(state).renumber(numbers, int(numbers.max()) + 1))
+
     def logits(self, features: Tensor) -> Tensor:
         return -torch.stack([weight * voter.log_distances(features) for weight, voter in self._voters]).sum(0)
 
     def predict(self, batch: Encoded) -> Tensor:
         return self.logits(batch.features).softmax(dim=1)
+
+
+def _fit(losses: Tensor, tally: Tally) -> Fit:
+    return Fit({"losses": losses, **tally.state()}, tally=tally.voted(_votes(choose_temperature(losses)[0])))
 
 
 def _boldness(seen: float) -> float:

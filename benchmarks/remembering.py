@@ -19,7 +19,7 @@ def remembered_features(out):
     def remembering(self, pixels, *, trunk=False):
         if trunk:
             return encode(self, pixels, trunk=True)
-        about = f"{self.spec} {self.precision}".encode()
+        about = f"{self.spec.describe()} {self.spec.close_up} {self.precision}".encode()
         keys = [hashlib.sha1(about + one.numpy().tobytes()).digest() for one in pixels]
         if new := [row for row, key in enumerate(keys) if key not in known]:
             for row, features in zip(new, encode(self, pixels[new]).features, strict=True):

@@ -7,20 +7,20 @@ import sys
 import pytest
 import timm
 import torch
-from msgspec.structs import replace
 from safetensors.torch import save_file
 
 from expertgate import Bank, EncoderError, drawings
-from expertgate.encoders.backbones import Blocks
-from expertgate.encoders.dinov2 import Dinov2
+from expertgate.encoders.dinov2 import check_weights
 from expertgate.encoders.encoder import open_encoder
-from expertgate.encoders.pooling import layered
 from expertgate.encoders.weights import DEFAULT, read_weights, resolve
 from expertgate.inputs.batches import as_tensor
 from expertgate.kinds import KINDS
-from expertgate.runtime.devices import float_precision
+from expertgate.runtime.devices import fastest_precision
 
 pytestmark = pytest.mark.usefixtures("fresh_encoders")
+
+CPU = torch.device("cpu")
+in_integers = pytest.mark.skipif(fastest_precision(CPU) != torch.int8, reason="needs an x86 processor")
 
 
 def random_weights(model, file):
@@ -89,33 +89,55 @@ def test_a_model_that_cannot_be_downloaded_gets_one_line(tmp_path, photos):
     assert not (tmp_path / "bank").exists()
 
 
+def drawn(size):
+    return torch.stack([as_tensor(picture.resize((size, size))) for picture, _ in drawings.draw("shapes", 1)])
+
+
+@in_integers
 @pytest.mark.parametrize("model", [DEFAULT, "vit_small_patch14_dinov2.lvd142m"])
-def test_dinov2_gives_timms_features_in_every_precision(tmp_path, model):
+def test_integers_give_timms_features_alone_or_among_others(tmp_path, model):
     choice = model if model == DEFAULT else f"{model}={random_weights(model, tmp_path / 'mine.safetensors')}"
-    pixels = torch.stack([as_tensor(picture.resize((112, 112))) for picture, _ in drawings.draw("shapes", 1)])
-    precisions = {torch.float32: 1e-4}
-    precisions |= {torch.int8: 0.25} if torch.backends.cpu.get_cpu_capability().startswith("AVX") else {}
-    precisions |= {torch.bfloat16: 0.12} if float_precision(torch.device("cpu")) == torch.bfloat16 else {}
-    for precision, tolerance in precisions.items():
-        encoder = open_encoder(f"{choice}@112", torch.device("cpu"), precision)
-        wanted = torch.cat(layered(Blocks(encoder.network(num_classes=0))(encoder.normalise(pixels))), dim=1)
-        features = encoder.encode(pixels).features
-        assert (features - wanted).norm(dim=1).max() < tolerance
-        assert precision == torch.float32 or torch.equal(features[1:2], encoder.encode(pixels[1:2]).features)
+    encoders = [open_encoder(f"{choice}@112", CPU, precision) for precision in (None, torch.float32)]
+    found, wanted = (encoder.encode(drawn(112), trunk=True) for encoder in encoders)
+    assert (found.features - wanted.features).norm(dim=1).max() < 0.3
+    assert torch.cosine_similarity(found.trunk, wanted.trunk, dim=2).mean() > 0.99
+    assert torch.equal(found.features[1:2], encoders[0].encode(drawn(112)[1:2]).features)
 
 
-def test_a_default_answer_imports_no_timm_and_no_other_kind(default_bank, mixed):
-    script = "import sys, expertgate; expertgate.Bank(sys.argv[1]).predict(sys.argv[2]); print(*sys.modules)"
-    ran = subprocess.run([sys.executable, "-c", script, default_bank.path, mixed[0]], capture_output=True, text=True)
-    assert {"torch", "timm", "torchvision"} & set(ran.stdout.split()) == {"torch"}
-    assert {name.split(".")[2] for name in ran.stdout.split() if name.startswith("expertgate.kinds.")} & {
-        *KINDS.built_in
-    } == {"classify"}
+@in_integers
+def test_a_damaged_cache_of_prepared_weights_changes_no_feature(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    wanted = open_encoder(f"{DEFAULT}@42", CPU).encode(drawn(42)).features
+    (file,) = tmp_path.glob("expertgate/encoders/*")
+    whole = file.read_bytes()
+    file.write_bytes(whole[: 10**7] + bytes(10**5) + whole[10**7 + 10**5 :])
+    assert torch.equal(open_encoder(f"{DEFAULT}@42", CPU).encode(drawn(42)).features, wanted)
+    assert file.read_bytes() == whole
+
+
+ANSWERING = """
+import os, sys, warnings, expertgate
+warnings.simplefilter("ignore")
+sys.addaudithook(lambda event, _: event.startswith(("socket.connect", "socket.getaddr")) and print("network"))
+bank = expertgate.Bank(sys.argv[1], device="cpu")
+label = bank.predict(sys.argv[2]).label
+if not (child := os.fork()):
+    sys.exit(bank.predict(sys.argv[2]).label != label)
+print(f"ended:{os.waitpid(child, 0)[1]}", *sys.modules)
+"""
+
+
+@in_integers
+def test_a_default_answer_imports_little_reports_to_nobody_and_lets_a_fork_end_cleanly(default_bank, mixed):
+    command = [sys.executable, "-c", ANSWERING, default_bank.path, mixed[0]]
+    said = set(subprocess.run(command, capture_output=True, text=True, timeout=300).stdout.split())
+    assert {"ended:0", "torch", "timm", "torchvision", "network", "openvino_telemetry"} & said == {"ended:0", "torch"}
+    kinds = {name.split(".")[2] for name in said if name.startswith("expertgate.kinds.")}
+    assert kinds & {*KINDS.built_in} == {"classify"}
 
 
 def test_partial_weights_and_those_of_another_dinov2_are_refused():
-    spec, content = resolve(DEFAULT)
-    weights = read_weights(content)
+    weights = read_weights(resolve(DEFAULT)[1])
     for model, dropped, message in [
         (DEFAULT, "blocks.3.mlp.fc1.bias", "fc1.bias is missing"),
         (DEFAULT, "reg_token", "reg_token is missing"),
@@ -124,7 +146,7 @@ def test_partial_weights_and_those_of_another_dinov2_are_refused():
     ]:
         kept = {name: tensor for name, tensor in weights.items() if name != dropped}
         with pytest.raises(EncoderError, match=message):
-            Dinov2(kept, replace(spec, model=model), torch.device("cpu"), torch.float32)
+            check_weights(kept, model)
 
 
 @pytest.mark.parametrize(

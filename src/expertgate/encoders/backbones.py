@@ -9,6 +9,7 @@ import torch
 from timm.models import VisionTransformer
 from torch import Tensor, nn
 
+from expertgate.encoders.dinov2 import check_weights, is_dinov2
 from expertgate.encoders.pooling import Depths, ends
 from expertgate.encoders.weights import NAME_IT
 from expertgate.errors import EncoderError, short_cause
@@ -31,6 +32,8 @@ def build_network(spec: EncoderSpec, weights: State, *, exact: bool = False, **o
 
 def build_backbone(spec: EncoderSpec, weights: State) -> nn.Module:
     """A module that takes normalised pictures to `Depths`."""
+    if is_dinov2(spec.model):
+        check_weights(weights, spec.model)
     with _explained(spec), torch.device("meta"):
         outline = _create(spec, num_classes=0)
     # The hub's files may keep their authors' names for tensors, which timm translates.

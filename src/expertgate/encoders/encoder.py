@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from expertgate.encoders.dinov2 import Dinov2, is_dinov2
+from expertgate.encoders.dinov2 import is_dinov2
 from expertgate.encoders.pooling import POOLINGS, Depths, details, ends
 from expertgate.encoders.weights import read_weights, resolve, timm_config
 from expertgate.errors import EncoderError, short_cause
@@ -52,8 +52,11 @@ class Encoder:
         self._weights, self.spec, self.device = weights, spec, device
         self._backbone: Callable[[Tensor], Depths]
         if is_dinov2(spec.model):
-            self.has_trunk, self.precision = True, precision or fastest_precision(device)
-            self._backbone = Dinov2(read_weights(weights()), spec, device, self.precision)
+            precision = precision or fastest_precision(device)
+        if precision == torch.int8:
+            from expertgate.encoders.fused import FusedDinov2  # It imports OpenVINO.
+
+            self.has_trunk, self.precision, self._backbone = True, precision, FusedDinov2(spec, weights)
         else:
             from expertgate.encoders.backbones import Blocks, build_backbone  # It imports timm.
 
@@ -89,7 +92,9 @@ class Encoder:
         precision = torch.float32 if self.precision == torch.float32 else float_precision(self.device)
         if (self.device.type, precision) == ("cpu", torch.bfloat16):
             for module in network.modules():
-                module.fused_attn = False  # As for `Dinov2`, plain products are faster.
+                module.fused_attn = (
+                    False  # torch's fused kernel leaves the bfloat16 instructions of AMD's processors idle.
+                )
         return network.to(precision)
 
     def imagenet_head(self) -> tuple[Tensor, Tensor] | None:

@@ -1,6 +1,7 @@
 """Where networks run, and in which precision."""
 
 import logging
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
@@ -71,11 +72,15 @@ def float_precision(device: torch.device) -> torch.dtype:
 
 
 def fastest_precision(device: torch.device) -> torch.dtype:
-    """For a network that keeps its sums in float32. Integers round most coarsely, so bfloat16 goes before them."""
+    """For DINOv2, which was trained in float16, and which has a forward pass in integers."""
     if device.type == "cuda":
         return torch.float16
-    is_x86 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    return torch.int8 if is_x86 and float_precision(device) == torch.float32 else float_precision(device)
+    is_x86 = (
+        sys.platform != "darwin"
+        and device.type == "cpu"
+        and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    )
+    return torch.int8 if is_x86 else float_precision(device)
 
 
 def training_precision(device: torch.device) -> torch.autocast:
@@ -98,6 +103,8 @@ def map_pieces(
     if device.type != "cpu":
         with _without_tf32() if precision == torch.float32 else nullcontext():
             pieces = _on_accelerator(run, batch, device, PIECE)
+    elif precision == torch.int8 and len(batch) == 1:
+        pieces = [run(batch)]  # Integers add up exactly, so a lone picture may have every core.
     elif precision == torch.float32:
         # The activations of larger pieces would dwarf the budget for experts.
         pieces = [run(piece) for piece in torch.split(batch, 8)]

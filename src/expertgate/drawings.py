@@ -79,6 +79,59 @@ def draw(task: str, per_class: int, seed: int = 0) -> Iterator[tuple[Image.Image
             yield painter(label, random), label
 
 
+def part(
+    product: str, count: int, fault: str | None = None, seed: int = 0
+) -> Iterator[tuple[Image.Image, Image.Image]]:
+    """Pictures of one of `PRODUCTS`, good or with one of `FAULTS`, each with the mask of its fault."""
+    random = Random(f"{product} {fault} {seed}")
+    for _ in range(count):
+        x, y, light = (random.uniform(61, 67) for _ in range(3))
+        good, pen = _canvas((round(light) - 30,) * 3)
+        _PRODUCTS[product](pen, x, y, round(2 * light))
+        pen = ImageDraw.Draw(picture := good.copy())
+        angle = random.uniform(0, math.tau)
+        dx, dy = math.cos(angle), math.sin(angle)
+        if fault == "scratch":
+            pen.line(
+                [(x + 30 * dx - 12 * dy, y + 30 * dy + 12 * dx), (x + 26 * dx + 12 * dy, y + 26 * dy - 12 * dx)],
+                "white",
+                2,
+            )
+        elif fault is not None:
+            pen.circle((x + 29 * dx, y + 29 * dy), 6, {"spot": (110, 45, 15)}[fault])
+        yield picture, ImageChops.difference(picture, good).convert("L").point(lambda value: 255 * (value > 0))
+
+
+def _washer(pen: ImageDraw.ImageDraw, x: float, y: float, light: int) -> None:
+    pen.circle((x, y), 46, (light + 30, light + 35, light + 45), (90, 95, 105), 2)
+    pen.circle((x, y), 14, (20, 20, 20), (90, 95, 105), 2)
+
+
+def _board(pen: ImageDraw.ImageDraw, x: float, y: float, light: int) -> None:
+    pen.rectangle((x - 52, y - 46, x + 52, y + 46), (20, light, 70))
+    for step in range(-12, 13, 6):
+        pen.line([(x + step, y - 44), (x + step, y + 44)], (215, 180, 80), 2)
+        pen.line([(x - 50, y + step), (x + 50, y + step)], (215, 180, 80), 2)
+    pen.rectangle((x - 16, y - 16, x + 16, y + 16), (25, 25, 25))
+
+
+_PRODUCTS = {"washers": _washer, "boards": _board}
+PRODUCTS, FAULTS = tuple(_PRODUCTS), ("scratch", "spot")
+
+
+def save_parts(product: str, folder: Path, good: int, tests: int = 4) -> Path:
+    """In MVTec's layout: `good` pictures to learn from, and `tests` that are good and as many with each fault."""
+    sets = [("train", None, good), *(("test", fault, tests) for fault in (None, *FAULTS))]
+    for split, fault, count in sets:
+        for number, (picture, mask) in enumerate(part(product, count, fault, seed=split == "test")):
+            files = {folder / split / (fault or "good") / f"{number:03}.png": picture}
+            files |= {folder / "ground_truth" / fault / f"{number:03}_mask.png": mask} if fault else {}
+            for file, content in files.items():
+                file.parent.mkdir(parents=True, exist_ok=True)
+                content.save(file)
+    return folder
+
+
 def film(task: str, frames: int, seed: int = 0) -> list[Image.Image]:
     """A clip in which a picture of one of `TASKS` glides by, in a direction that is the task's own."""
     picture, _ = next(draw(task, 1, seed))

@@ -45,5 +45,7 @@ def demo(
         for prediction in bank.stream("new"):
             show(f"{prediction.input + ':':26} {describe(prediction)}")
     if keep:
+        for product in drawings.PRODUCTS:
+            drawings.save_parts(product, keep / "parts" / product, good=20)
         show()
-        show(f"The pictures and the bank are in {keep}.")
+        show(f"The pictures and the bank are in {keep}. Good and faulty parts to inspect are in {keep / 'parts'}.")

@@ -60,7 +60,7 @@ def _split(test: str, manifest: Manifest) -> tuple[str, str]:
 
 
 def _show_evaluation(evaluation: Evaluation) -> None:
-    rows = [(name, *one.formatted().values()) for name, one in [*evaluation.tasks.items(), ("average", evaluation)]]
+    rows = [(name, *one.cells(evaluation)) for name, one in [*evaluation.tasks.items(), ("average", evaluation)]]
     show_table(["task", *evaluation.formatted()], rows)
     show()
     show("All but the last column force an answer, also for the pictures that are unknown.")

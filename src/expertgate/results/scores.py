@@ -63,7 +63,7 @@ class Scores:
     oracle_l1: float | None = None
     input_l1: float | None = None
     extra: Mapping[str, float] = field(default_factory=dict)
-    """Whatever else a plug-in's kind of bank measures."""
+    """An anomaly bank's measures, or whatever else a plug-in's kind of bank measures."""
 
     def formatted(self) -> dict[str, str]:
         """The measures that it has, as text, by their headings."""
@@ -76,6 +76,11 @@ class Scores:
             values = {heading: getattr(self, name) for name, heading in headings.items()}
             found |= {heading: form.format(value) for heading, value in values.items() if value is not None}
         return found | {name: f"{value:.3g}" for name, value in self.extra.items()} | last
+
+    def cells(self, average: Scores) -> list[str]:
+        """Under the headings of `average`. A task may lack a measure that others have."""
+        own = self.formatted()
+        return [own.get(heading, "-") for heading in average.formatted()]
 
     def _repr_html_(self) -> str:
         return card("Scores", facts(self.formatted()))
@@ -194,7 +199,7 @@ class Evaluation(Scores):
 
 
 def scores_table(evaluation: Evaluation) -> Html:
-    rows = [(name, *scores.formatted().values()) for name, scores in evaluation.tasks.items()]
+    rows = [(name, *scores.cells(evaluation)) for name, scores in evaluation.tasks.items()]
     average = [tag("b", cell) for cell in ("all tasks", *evaluation.formatted().values())]
     return table(["task", *evaluation.formatted()], [*rows, average])
 

@@ -59,6 +59,13 @@ def forecast(path, steps):
     bank.evaluate({"digits": [lessons["digits"][0][:6]]}, details=True)
 
 
+def anomaly(path):
+    lessons = {product: [picture for picture, _ in drawings.part(product, 5)] for product in drawings.PRODUCTS}
+    faulty, _ = next(drawings.part("washers", 1, "spot"))
+    bank = teach(path, lessons, [faulty], kind="anomaly", encoder="fast@56")
+    bank.evaluate({"washers": [(lessons["washers"][0], "good"), (faulty, "spot")]}, details=True)
+
+
 def play(path, steps):
     from games import Catch
 
@@ -84,5 +91,6 @@ def main_paths(steps):
         "detector": partial(pictures, gate="detector", **LIGHT),
         "restore": partial(restore, steps=steps),
         "forecast": partial(forecast, steps=steps),
+        "anomaly": anomaly,
         **({"play": partial(play, steps=steps)} if sys.version_info < (3, 15) else {}),
     }

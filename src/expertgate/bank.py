@@ -66,6 +66,7 @@ class Asking(TypedDict, total=False):
     window: int
     accept: float
     top: int | None
+    explain: bool | None
 
 
 if TYPE_CHECKING:
@@ -168,8 +169,8 @@ class Bank:
 
         With `kind="restore"`, `data` is a folder with input/ and target/, or (input, target) pairs. With "forecast",
         it is clips: video files, folders of frames, or lists of pictures. With "play", it is a Gymnasium id, or a
-        function that makes the environment. A column reads from its `parents`: "all", a list of tasks, or this many
-        of the most related. `parallel` fits gate and expert at once.
+        function that makes the environment. With "anomaly", it is pictures of good parts. A column reads from its
+        `parents`: "all", a list of tasks, or this many of the most related. `parallel` fits gate and expert at once.
         """
         training = Training(expert, tune, sources, parents, steps, seed, parallel)
         choices, validating = Choices(kind, gate, encoder, preset, reference), Validating(groups, group, validation)
@@ -199,6 +200,9 @@ class Bank:
         `threshold` also asks every expert whose gate is above it. `window` smooths the gates over that many inputs,
         for inputs that come in runs of one task. An unreadable picture raises `PictureError` when it is alone; among
         others, its prediction has `error` set.
+
+        `explain` draws, as `output`, which regions spoke for the label. An anomaly bank draws its faults unless
+        `explain` is False, and its `accept` is the share of good parts to call good.
         """
         return self._collect(inputs, self.stream(inputs, **options))
 

@@ -20,7 +20,7 @@ import pytest
 import torch
 from PIL import Image
 
-from expertgate import Bank, DataError, EncoderError, MissingExtraError
+from expertgate import Bank, DataError, EncoderError, MissingExtraError, drawings
 from expertgate.cluster import Cluster, ClusterError, connect, jobs, lessons, shards
 from expertgate.gaussians.statistics import Statistics
 from expertgate.inputs import Item
@@ -313,3 +313,15 @@ def test_without_the_extra_the_error_says_how_to_get_it(monkeypatch):
         monkeypatch.delitem(sys.modules, name)
     with pytest.raises(MissingExtraError, match=r"\.\[ray\]"):
         import expertgate.cluster  # noqa: F401
+
+
+def test_an_anomaly_task_is_learned_and_answered_as_by_one_process(ray, tmp_path):
+    folder = drawings.save_parts("washers", tmp_path / "washers", good=6, tests=1)
+    shutil.copytree(folder / "test/spot", folder / "train/spot")
+    faulty = next(drawings.part("washers", 1, "spot"))[0].resize((300, 200))
+    (alone := Bank(tmp_path / "alone")).learn("washers", folder, kind="anomaly", encoder="fast@56")
+    with Cluster(Bank(tmp_path / "shared"), workers=2) as cluster:
+        assert cluster.learn("washers", folder.as_uri(), kind="anomaly", encoder="fast@56").task.examples == 6
+        (found,), wanted = cluster.predict([faulty]), alone.predict(faulty)
+    assert (found.label, found.output.size) == ("anomalous", (300, 200))
+    assert found.extra["score"] == pytest.approx(wanted.extra["score"], abs=0.2)

@@ -110,3 +110,22 @@ def test_what_cannot_be_exported_is_refused_with_the_reason(bank, tmp_path, pict
     with pytest.raises(BankError, match="a restore bank cannot be exported"):
         export_onnx(bank.path, tmp_path / "bank.onnx")
     assert not (tmp_path / "bank.onnx").exists()
+
+
+def test_an_anomaly_bank_with_its_scores_and_heat(tmp_path):
+    import onnxruntime
+
+    bank = Bank(tmp_path / "bank", device="cpu", exact=True)
+    for product in drawings.PRODUCTS:
+        bank.learn(product, [one for one, _ in drawings.part(product, 6)], kind="anomaly", encoder="fast@56")
+    session = onnxruntime.InferenceSession(export_onnx(bank.path, tmp_path / "bank.onnx"))
+    names = {key: json.loads(text) for key, text in session.get_modelmeta().custom_metadata_map.items()}
+    labels = set()
+    for product, fault, accept in ("washers", "spot", 0.98), ("boards", None, 0.98), ("boards", None, 1e-4):
+        wanted = bank.predict(picture := next(drawings.part(product, 1, fault, seed=1))[0], accept=accept)
+        given = {"picture": np.asarray(picture), "accept": np.array(accept, np.float32)}
+        task, label, score, heat = session.run(["task", "label", "score", "heat"], given)
+        assert (names["tasks"][task], names["classes"][task][label]) == (product, wanted.label)
+        assert score == pytest.approx(wanted.extra["score"], abs=0.1) and heat == pytest.approx(wanted.heat, abs=0.2)
+        labels.add(wanted.label)
+    assert labels == {"good", "anomalous"}

@@ -33,7 +33,8 @@ def predict(
     top: Annotated[int | None, typer.Option(metavar="K", help="Give the K most probable labels.")] = None,
     threshold: Annotated[float | None, typer.Option(help="Also ask every expert whose gate is above this.")] = None,
     window: Annotated[int, typer.Option(metavar="N", help="Smooth the gates over N inputs that come in runs.")] = 1,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where restored pictures and forecasts go.")] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Draw which regions spoke for the label.")] = False,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where pictures and heat maps go.")] = None,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the answers to a new CSV file.")] = None,
     sort: Annotated[Path | None, typer.Option(metavar="DIR", help="Copy the pictures into DIR/task/label/.")] = None,
     link: Annotated[bool, typer.Option("--link", help="With --sort, make links in place of copies.")] = False,
@@ -48,22 +49,23 @@ def predict(
     from expertgate.kinds.reader import DEFAULT_KIND
 
     kind = load_kind(manifest.setup.kind if manifest.setup else DEFAULT_KIND)
-    _check_options(bank, kind, out, sort, link)
+    _check_options(bank, kind, out, sort, link, explain)
     if ray and sort and any("://" in given for given in inputs):
         cause = "--sort copies files of this machine, not of an object store."
         raise DataError(cause, "Use --csv to list the answers.")
     inputs = inputs if ray else [local_path(given) if given.startswith("file://") else given for given in inputs]
     outputs, failed, unknown = Outputs(out, inputs), False, 0
-    sorter = Sorter(sort, {one.name: one.classes for one in manifest.tasks}, link) if sort else None
+    sorter = Sorter(sort, {one.name: kind.labels(one) for one in manifest.tasks}, link) if sort else None
     inputs = sorter.without_sorted(inputs) if sorter else inputs
     experts = bool(out) or kind.display.field != "output"
     own = kind.display.field if experts else None
     columns = ["input", "task", own, "confidence", threshold is not None and "also", sorter and "sorted", "error"]
-    columns += ["novelty", "top" if top else None]
+    explain = explain or bool(out and kind.verdicts)
+    columns += ["novelty", "top" if top else None, *kind.extras, explain and "output"]
     table = sheet(csv, [name for name in columns if isinstance(name, str)]) if csv else nullcontext()
     with table as add_row, open_on(ray, workers, bank, device, memory) as opened:
         asking: Any = {"task": task, "always": always, "threshold": threshold, "window": window}
-        for prediction in opened.stream(inputs, accept=accept, top=top, experts=experts, **asking):
+        for prediction in opened.stream(inputs, accept=accept, top=top, experts=experts, explain=explain, **asking):
             if outputs.is_output(prediction.input) or (csv and prediction.error and _same(prediction.input, csv)):
                 continue
             prediction, placed = sorter.place(prediction) if sorter else (prediction, None)
@@ -95,9 +97,12 @@ def _show(prediction: Prediction, row: dict[str, Any], as_json: bool) -> None:
         show(f"{prediction.input}: {describe(prediction)}" + "".join(f" -> {file}" for file in made if file))
 
 
-def _check_options(bank: str, kind: Kind, out: Path | None, sort: Path | None, link: bool) -> None:
-    if out and kind.display.field != "output":
-        raise DataError(f"--out is for answers that are pictures, and {bank} makes none.", "Leave it out.")
+def _check_options(bank: str, kind: Kind, out: Path | None, sort: Path | None, link: bool, explain: bool) -> None:
+    if out and not (explain or kind.verdicts or kind.display.field == "output"):
+        remedy = "Leave it out, or add --explain for heat maps." if kind.reader.labelled else "Leave it out."
+        raise DataError(f"--out is for answers that are pictures, and {bank} makes none.", remedy)
+    if explain and not out:
+        raise typer.BadParameter("it draws heat maps, so give --out DIR too.", param_hint="--explain")
     for folder in filter(None, (out, sort)):
         check_outside(bank, folder)
     if link and not sort:
@@ -121,7 +126,7 @@ def describe(prediction: Prediction) -> str:
 
 def _describe_one(answer: Prediction | Answer) -> str:
     label = answer.label if answer.action is None else f"action {answer.action}"
-    extra = "".join(f", {name} {value}" for name, value in answer.extra.items())
+    extra = "".join(f", {name} {value}" for name, value in answer.extra.items() if value != [])
     others = f"; next: {_likely(answer.top[1:])}" if answer.top[1:] else ""
     return f"{full_name(str(answer.task), label)} ({answer.confidence:.0%}){extra}{others}"
 

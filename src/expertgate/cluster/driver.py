@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any, Self
 
 from expertgate.bank import Bank, Data, Inputs
+from expertgate.cluster.collecting import collect_on
 from expertgate.cluster.connection import ClusterError, connect
 from expertgate.cluster.jobs import Workers, dataset_of, values_of
 from expertgate.cluster.lessons import encode_on
@@ -99,19 +100,22 @@ class Cluster:
         parcel = afresh(partial(self._send, workers.device))
         work = partial(_answer, parcel, question)
         self._progress("answering", done := 0, None)
-        for shards in rounds(items, parcel.setup.encoder.size, workers.count):
+        size = None if self._latest().kind.reader.whole else parcel.setup.encoder.size
+        for shards in rounds(items, size, workers.count):
             for predictions in values_of(workers.map(dataset_of(shards), work, encodes=True)):
                 yield from predictions
                 self._progress("answering", done := done + len(predictions), None)
 
     def _learn(self, plan: Plan) -> Learned:
-        for role, part, usual in ("gate", plan.setup.gate, "gaussian"), ("expert", plan.expert, "linear"):
+        expert = plan.kind.presets[None].expert
+        for role, part, usual in ("gate", plan.setup.gate, "gaussian"), ("expert", plan.expert, expert):
             if part not in (None, usual):
                 cause = f"the {part} {role} needs all the examples in one place, and Ray gathers statistics."
                 raise ClusterError(cause, _WITHOUT)
         workers, weights = self._workers(), self._loader.weights(plan.setup.encoder)()
         parcel = Parcel.send(self._loader, workers.device, plan.setup, (), [weights])
-        return learn(replace(plan, encode_with=partial(encode_on, workers, parcel)))
+        encode = collect_on if "trunk" in plan.kind.needs([plan.expert]) else encode_on
+        return learn(replace(plan, encode_with=partial(encode, workers, parcel)))
 
 
 def _answer(parcel: Parcel, question: Question, items: list[Item]) -> list[Prediction]:

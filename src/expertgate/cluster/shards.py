@@ -20,10 +20,10 @@ _ROUND_BYTES = 128 * 10**6
 _LARGEST_FILE = 32 * 10**6
 
 
-def rounds(items: Iterable[Item], size: int, workers: int) -> Iterator[list[list[Item]]]:
+def rounds(items: Iterable[Item], size: int | None, workers: int) -> Iterator[list[list[Item]]]:
     """Ray Data has no source that draws on the driver as it goes, so the driver holds one round, and packs the next.
 
-    The first rounds are short, so that answers start early. `size` is the encoder's.
+    The first rounds are short, so that answers start early. `size` is the encoder's, or None to send pictures whole.
     """
     packed, shards, length = (_packed(item, size) for item in items), _SHARDS_A_WORKER * workers, _FIRST_LENGTH
     with ThreadPoolExecutor(1) as thread:
@@ -44,7 +44,7 @@ def _take(packed: Iterator[tuple[Item, int]], most: int) -> list[Item]:
     return taken
 
 
-def _packed(item: Item, size: int) -> tuple[Item, int]:
+def _packed(item: Item, size: int | None) -> tuple[Item, int]:
     """The item with all that a worker needs to load it, and about how many bytes that is."""
     if isinstance(item.picture, Stored):
         return item, 0
@@ -57,6 +57,7 @@ def _packed(item: Item, size: int) -> tuple[Item, int]:
                     picture = file.read()
         if isinstance(picture, bytes):
             return replace(item, picture=picture), len(picture)
-        return replace(item, picture=replace(item, picture=picture).load(size)), 4 * size**2
+        loaded = replace(item, picture=picture).load(size)
+        return replace(item, picture=loaded), 4 * loaded.width * loaded.height
     except PictureError as error:
         return unreadable_item(item.name, str(error)), 0

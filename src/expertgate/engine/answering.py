@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from expertgate.encoders.encoder import Encoded
+from expertgate.engine.explaining import explained
 from expertgate.engine.routing import LIVE_WINDOW, Routes, Window, decide, given, route
 from expertgate.engine.snapshot import Snapshot, Snapshots
 from expertgate.errors import Option, OptionError, PictureError
@@ -37,6 +38,7 @@ class Question:
     experts: bool = True
     accept: float = ACCEPT
     top: int | None = None
+    explain: bool | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.window, Integral) or not 1 <= self.window <= MAX_WINDOW:
@@ -59,6 +61,9 @@ class Question:
             bank.manifest.task(self.task)
         if self.top and not bank.kind.reader.labelled:
             raise OptionError(f"a {bank.kind.name} bank has no labels to rank.", t"Leave out {Option('top')}.")
+        if self.explain and not (bank.kind.portable and (bank.kind.reader.labelled or bank.kind.verdicts)):
+            cause = f"a {bank.kind.name} bank has no labels to explain."
+            raise OptionError(cause, t"Leave out {Option('explain', True)}.")
 
 
 def in_batches[T](
@@ -100,13 +105,14 @@ def ask_experts(
             found = bank.kind.ranked(bank.expert(task), task, encoded[rows], int(question.top))
         elif question.experts and task.expert_type:
             wholes = [batch.wholes[row] for row in rows.tolist() if batch.wholes]
-            found = bank.kind.answer(bank.expert(task), task, encoded[rows], wholes)
+            found = bank.kind.answer_at(question.accept, bank.expert(task), task, encoded[rows], wholes)
         shares = routes.verdict.taught[rows] * routes.probabilities[rows, number]
         for row, own, share in zip(rows.tolist(), found, shares.tolist(), strict=True):
             answers[row][number] = _scaled(own, share)
             if own.label is not None and routes.labels is not None and routes.labels[row] >= 0 and share:
-                label = task.classes[routes.labels[row]]
-                answers[row][number] = Answer(task.name, label, top=(Likely(label, 1.0),) * bool(question.top))
+                label = bank.kind.labels(task)[routes.labels[row]]
+                top = (Likely(label, 1.0),) * bool(question.top)
+                answers[row][number] = replace(own, label=label, confidence=1.0, top=top)
     return answers
 
 
@@ -127,7 +133,7 @@ def _answer_readable(bank: Snapshot, batch: Batch, question: Question, window: W
     if question.task is not None:
         task = bank.tasks.index(bank.manifest.task(question.task))
         decided = bank.corrected(given(task, bank.gates, getattr(encoded, bank.gates[0].reads)), encoded, reroute=False)
-    wanted = decided.known(question.accept) | question.always | (question.task is not None)
+    wanted = decided.known(bank.kind.gate_accept(question.accept)) | question.always | (question.task is not None)
     answers = ask_experts(bank, batch, encoded, decided, decided.asked(question.threshold) & wanted[:, None], question)
     columns = decided.chosen, decided.verdict.novelty, decided.verdict.near & ~decided.known()
     rows = zip(batch.items, answers, *(column.tolist() for column in columns), strict=True)
@@ -141,7 +147,8 @@ def _answer_readable(bank: Snapshot, batch: Batch, question: Question, window: W
         predictions.append(
             Prediction(item.name, **best, **judged, tasks=dict(zip(names, gates, strict=True)), also=also)
         )
-    return predictions
+    explain = bool(bank.kind.verdicts) if question.explain is None else question.explain
+    return explained(bank, batch, predictions) if explain else predictions
 
 
 def embed(latest: Snapshots, inputs: object, progress: Progress) -> Tensor:

@@ -54,13 +54,13 @@ def correct(latest: Snapshots, review: Review, new: Deciding, progress: Progress
 
 
 def _answer(bank: Snapshot, batch: Batch) -> list[Prediction]:
-    return answer(bank, batch, Question(), Window(1))
+    return answer(bank, batch, Question(explain=False), Window(1))
 
 
 def _read(bank: Snapshot, review: Review) -> list[Correction | None]:
     if isinstance(review, str | os.PathLike):
-        return list(read_review(os.fspath(review), {task.name: task.classes for task in bank.tasks}))
-    labelled = bank.kind.reader.labelled
+        return list(read_review(os.fspath(review), {task.name: bank.kind.labels(task) for task in bank.tasks}))
+    labelled = bank.kind.reader.labelled or bank.kind.verdicts
     return [
         Correction(os.fspath(path), bank.manifest.task(task).name, class_spelling(label) if labelled else None)
         for path, task, label in review
@@ -79,6 +79,8 @@ def _each_once(rows: Sequence[Correction]) -> list[Correction]:
 
 def _decided(bank: Snapshot, rows: Sequence[Correction], new: Deciding) -> list[Correction]:
     """With each label that its task does not have settled."""
+    if bank.kind.verdicts:
+        return [replace(one, label=_verdict(one, bank.kind.verdicts)) for one in rows]
     tasks = {task.name: task for task in bank.tasks}
     pairs = dict.fromkeys((one.task, one.label) for one in rows)
     labels = [
@@ -98,6 +100,12 @@ def _decided(bank: Snapshot, rows: Sequence[Correction], new: Deciding) -> list[
     return [replace(one, label=meant.get((one.task, one.label), one.label)) for one in rows]
 
 
+def _verdict(row: Correction, verdicts: Sequence[str]) -> str:
+    if (label := str(row.label).casefold()) not in verdicts:
+        raise DataError(f"{row.input} cannot be labelled {row.label!r}.", f"Give {' or '.join(map(repr, verdicts))}.")
+    return label
+
+
 def _as_typed(new: NewLabel) -> str:
     """Two classes cannot differ in letter case alone."""
     return new.nearly if new.nearly and new.nearly.casefold() == new.label.casefold() else new.label
@@ -107,10 +115,11 @@ def _correct_task(latest: Snapshots, name: str, rows: Sequence[Correction], prog
     """The task remembers each picture and, if it can be taught more, also learns from it."""
     bank, paths = latest(), [one.input for one in rows]
     task, labels = bank.manifest.task(name), [one.label for one in rows] if bank.kind.reader.labelled else None
-    grows = can_merge(bank.setup, task, task)
-    plan = make_plan(bank.loader, Request.of(name, add=True), paths, labels, progress) if grows else None
-    classes = [*dict.fromkeys(task.classes + (plan.data.classes if plan else ()))]
-    numbers = torch.tensor([classes.index(label) for label in labels] if labels else [0] * len(rows))
+    taught = [one.input for one in rows if one.label not in bank.kind.verdicts[1:]]  # A fault is only remembered.
+    grows = taught and can_merge(bank.setup, task, task)
+    plan = make_plan(bank.loader, Request.of(name, add=True), taught, labels, progress) if grows else None
+    classes = [*dict.fromkeys(bank.kind.labels(task) + (plan.data.classes if plan else ()))]
+    numbers = torch.tensor([0 if one.label is None else classes.index(one.label) for one in rows])
     corrections = noted(embed(latest, paths, progress), numbers)
     if plan:
         learn(replace(plan, corrections=corrections, context=replace(plan.context, picked=True)))

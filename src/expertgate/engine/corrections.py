@@ -11,7 +11,7 @@ from torch.nn.functional import one_hot
 from expertgate.engine.loader import Loader
 from expertgate.engine.routing import Routes
 from expertgate.gates import Verdict
-from expertgate.gaussians.fingerprints import COPY, LONG, fingerprint
+from expertgate.gaussians.fingerprints import LONG, fingerprint
 from expertgate.runtime.state import State, pack
 from expertgate.store.manifest import Part, TaskRecord
 
@@ -22,10 +22,10 @@ _AGE = 0.05  # Of a copy's reach. It lets the later of two corrections of one pi
 class Corrections:
     """Those of all the tasks. Each holds for its own picture, and for copies of it."""
 
-    def __init__(self, loader: Loader, tasks: Sequence[TaskRecord]) -> None:
+    def __init__(self, loader: Loader, tasks: Sequence[TaskRecord], reach: float) -> None:
         states = {number: loader.state(task, task.corrections) for number, task in enumerate(tasks) if task.corrections}
         joined, counts = _joined([*states.values()]), torch.tensor([len(one["labels"]) for one in states.values()])
-        reaches = [COPY * float(loader.statistics(tasks[number]).variances().sum()) + 1e-4 for number in states]
+        reaches = [reach * float(loader.statistics(tasks[number]).variances().sum()) + 1e-4 for number in states]
         self._fingerprints, self._labels = joined["fingerprints"].float(), joined["labels"]
         self._tasks, self._reaches = (torch.tensor([*one]).repeat_interleave(counts) for one in (states, reaches))
         self._ages = _AGE * joined["times"].argsort(descending=True).argsort() / max(len(self._labels), 1)
@@ -66,7 +66,7 @@ def with_corrections(record: TaskRecord, states: Sequence[State]) -> tuple[TaskR
 def renumbered(loader: Loader, task: TaskRecord, numbers: Tensor) -> State:
     """The task's corrections, where class i has become class `numbers[i]`."""
     state = loader.state(task, task.corrections)
-    return state and {**state, "labels": numbers[state["labels"]]}
+    return {**state, "labels": numbers[state["labels"]]} if state and task.classes else state
 
 
 def _joined(states: Sequence[State]) -> dict[str, Tensor]:

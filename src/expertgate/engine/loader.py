@@ -86,7 +86,7 @@ class Loader:
             if cause := misfit(content, part, task, *suited):
                 raise ValueError(cause)
             state = unpack(content)
-            check_values(state, task.rows, own=part == task.expert)
+            check_values(state, task, own=part == task.expert)
         return migrated_expert(state, task) if part == task.expert else state
 
     def statistics(self, task: TaskRecord, setup: Setup | None = None) -> Statistics:

@@ -47,7 +47,8 @@ class Snapshot:
 
     @cached_property
     def corrections(self) -> Corrections | None:
-        return Corrections(self.loader, self.tasks) if any(task.corrections for task in self.tasks) else None
+        some = any(task.corrections for task in self.tasks)
+        return Corrections(self.loader, self.tasks, self.kind.copy_reach) if some else None
 
     def corrected(self, routes: Routes, encoded: Encoded, reroute: bool = True) -> Routes:
         return self.corrections.overrule(routes, encoded.features, reroute) if self.corrections else routes

@@ -31,10 +31,11 @@ def blaming(store: Store, task: TaskRecord, part: Part) -> Iterator[None]:
         raise damage(latest, part, str(store.file(part)), unusable(short_cause(error))) from error
 
 
-def check_values(state: State, classes: int, own: bool) -> None:
+def check_values(state: State, task: TaskRecord, own: bool) -> None:
     """Raise `ValueError` for values that no learning gives. An expert's `own` tensors need only be finite."""
     ranges = {"counts": (0, _HUGE), "remainder": (0, _HUGE), "std": (1 / _HUGE, _HUGE)}
-    ranges |= {"labels": (0, classes - 1), "held_back.labels": (0, classes - 1), "held_back.boosts": (1, _HUGE)}
+    ranges |= {"held_back.labels": (0, task.rows - 1), "held_back.boosts": (1, _HUGE)}
+    ranges["labels"] = 0, (len(task.classes) or 2) - 1  # A task with no classes may still pass or fail a picture.
     for name, tensor in state.items():
         least, most = (-sys.float_info.max, sys.float_info.max) if own else ranges.get(name, (-_HUGE, _HUGE))
         if tensor.numel() and not least <= tensor.min().item() <= tensor.max().item() <= most:

@@ -9,6 +9,7 @@ from torch import Tensor
 from expertgate.encoders.encoder import Encoded, Encoder
 from expertgate.errors import BankError, ConflictError
 from expertgate.gaussians.statistics import Statistics
+from expertgate.results.tasks import Suspect
 from expertgate.runtime.importing import Registry
 from expertgate.runtime.state import State
 from expertgate.training.lesson import Lesson
@@ -31,6 +32,8 @@ class Fit:
     """For an expert that explores: the lesson with the inputs that it met, on which the gate is fitted again."""
     tally: Tally | None = None
     """In place of `accuracy`: its validation answers by class, from `lesson.folds.tally`."""
+    suspects: tuple[Suspect, ...] = ()
+    """The examples that it takes to be misfiled, if it knows better than the folds' discriminant."""
 
 
 class Expert(Protocol):

@@ -58,7 +58,7 @@ def _model(bank: Snapshot) -> Any:
     accept.const_value = require("onnxscript", "onnx").ir.tensor(torch.tensor(ACCEPT).numpy(), name=accept.name)
     model.graph.register_initializer(accept)
     model.metadata_props["tasks"] = json.dumps([task.name for task in bank.tasks])
-    model.metadata_props["classes"] = json.dumps([task.classes for task in bank.tasks])
+    model.metadata_props["classes"] = json.dumps([bank.kind.labels(task) for task in bank.tasks])
     return model
 
 
@@ -76,7 +76,7 @@ def _trace(bank: Snapshot) -> Any:
         try:
             example, sides = torch.zeros(48, 64, 3, dtype=torch.uint8), [{0: Dim("height"), 1: Dim("width")}, None]
             traced = torch.export.export(graph, (example, accept), dynamic_shapes=sides)
-            options: Any = {"output_names": OUTPUTS, "opset_version": OPSET, "verbose": False}
+            options: Any = {"output_names": OUTPUTS + bank.kind.outputs, "opset_version": OPSET, "verbose": False}
             program = torch.onnx.export(traced, dynamic_shapes=sides, **options)
         except Exception as error:  # Plug-ins and timm's networks may raise anything.
             types = {task.expert_type or bank.setup.gate for task in bank.tasks}

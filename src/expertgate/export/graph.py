@@ -20,7 +20,7 @@ class Graph(nn.Module):
         self._experts = [bank.expert(task) for task in bank.tasks if task.expert_type]
 
     def forward(self, picture: Tensor, accept: Tensor) -> tuple[Tensor, ...]:
-        """From uint8 (height, width, 3) to the `OUTPUTS`."""
+        """From uint8 (height, width, 3) to the `OUTPUTS`, and then the kind's own."""
         size = [1, 3, self._bank.setup.encoder.size, self._bank.setup.encoder.size]
         # With these settings, ONNX Runtime resizes bytes as Pillow does.
         pillow: Any = {"mode": "cubic", "antialias": 1, "cubic_coeff_a": -0.5, "exclude_outside": 1}
@@ -38,12 +38,14 @@ class Graph(nn.Module):
         novelty = torch.cat([one.novelty for one in verdicts]).float()[task].where(told < 0, 0)
         share = tasks[task] * torch.cat([one.taught for one in verdicts]).float()[task].where(told < 0, 1)
         label, confidence, probabilities = torch.full_like(task, -1), share, share[:0]
+        kind, extras = self._bank.kind, []
         if self._experts:
-            each = [expert.predict(encoded).float() for expert in self._experts]
+            each, *more = zip(*(kind.traced(accept, expert, encoded) for expert in self._experts), strict=True)
+            extras = [torch.cat(output)[task][0] for output in more]
             most = max(one.shape[1] for one in each)
-            own = torch.cat([pad(one, (0, most - one.shape[1])) for one in each])[task]
+            own = torch.cat([pad(one.float(), (0, most - one.shape[1])) for one in each])[task]
             own = own.where(told < 0, (torch.arange(most) == right).float())
             label, confidence, probabilities = own.argmax(dim=1), share * own.amax(dim=1), share * own[0]
-        known = novelty <= accept
+        known = novelty <= kind.gate_accept(accept)
         answer = task.where(known, -1)[0], label.where(known, -1)[0], confidence.where(known, 0)[0]
-        return *answer, tasks, novelty[0], probabilities * known
+        return *answer, tasks, novelty[0], probabilities * known, *extras

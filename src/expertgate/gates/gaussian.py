@@ -50,6 +50,7 @@ class GaussianGate(Gate):
         states = [gate._state for gate in gates]
         ceilings = [state["ceiling"] for state in states if "ceiling" in state]
         ceiling = {"ceiling": torch.stack(ceilings).amax()} if ceilings else {}
+        slack = {"slack": torch.stack([state["slack"] for state in states]).amin()} if "slack" in states[0] else {}
         losses = torch.stack([state["losses"] for state in states]).sum(0)
         parts = []
         for gate, own in zip(gates, numbers, strict=True):
@@ -57,7 +58,7 @@ class GaussianGate(Gate):
                 before = torch.bincount(own + 1, gate.statistics.counts, len(statistics.counts) + 1)[1:].float()
                 parts.append(validated.renumber(own).grown(before, statistics, gate.layer_groups))
         measures = reduce(add, parts).state() if len(parts) == len(states) else {}
-        return {"losses": losses, **joined_validation(states, numbers), **ceiling, **measures}
+        return {"losses": losses, **joined_validation(states, numbers), **ceiling, **slack, **measures}
 
     def errors(self, features: Tensor) -> Tensor:
         """The distance to the nearest class, to the power at which ratios of errors match the autoencoder's."""

@@ -9,7 +9,7 @@ from expertgate.runtime.importing import Registry
 if TYPE_CHECKING:
     from expertgate.kinds.protocol import Display, Kind, Outcome, Parts, Scorer
 
-_BUILT_IN = "classify", "route", "restore", "forecast", "play"
+_BUILT_IN = "classify", "route", "restore", "forecast", "play", "anomaly"
 KINDS: Registry[Kind] = Registry("kind", {name: f"{__name__}.{name}:KIND" for name in _BUILT_IN})
 load_kind = KINDS.get
 

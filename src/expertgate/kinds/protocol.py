@@ -11,6 +11,7 @@ from torch import Tensor
 from expertgate.errors import BankError, Option, OptionError
 from expertgate.experts import EXPERTS, Encoded, Encoder, Expert, Lesson, State
 from expertgate.gates import Gate
+from expertgate.gaussians.fingerprints import COPY
 from expertgate.inputs import Item
 from expertgate.inputs.batches import Batch
 from expertgate.kinds.reader import DEFAULT_KIND, Reader
@@ -100,10 +101,36 @@ class Kind:
     scorer: ClassVar[type[Scorer]] = Scorer
     portable: ClassVar[bool] = False
     """Whether any experts give class probabilities from the encoder's input alone, as ONNX and Ray need."""
+    verdicts: ClassVar[tuple[str, ...]] = ()
+    """For a kind that passes or fails pictures: those two labels. Its tasks learn from the first alone, its answers
+    have a `heat`, and `accept` is the share that its experts pass, where for other kinds it is that of the gates."""
+    extras: ClassVar[tuple[str, ...]] = ()
+    """The keys of `Answer.extra` that get a column in a sheet of answers, beside `display.field`."""
+    outputs: ClassVar[tuple[str, ...]] = ()
+    """The names of what `traced` gives beyond the probabilities."""
+    copy_reach: ClassVar[float] = COPY
+    """How near a picture must be to a corrected one to share its answer, as a share of the task's variance."""
 
     def answer(self, expert: Expert, task: TaskRecord, batch: Encoded, wholes: Sequence[Tensor]) -> list[Answer]:
         """The expert's answers, as if the task were certain. `wholes` are the inputs, if the reader keeps them."""
         raise NotImplementedError(f"the kind {self.name!r} has experts, and does not say how they answer")
+
+    def answer_at(
+        self, accept: float, expert: Expert, task: TaskRecord, batch: Encoded, wholes: Sequence[Tensor]
+    ) -> list[Answer]:
+        """In place of `answer`, for a kind with `verdicts`."""
+        return self.answer(expert, task, batch, wholes)
+
+    def traced(self, accept: Tensor, expert: Expert, batch: Encoded) -> tuple[Tensor, ...]:
+        """For export: the probabilities of the `labels`, and then the `outputs`, each with a row for a picture."""
+        return (expert.predict(batch),)
+
+    def labels(self, task: TaskRecord) -> tuple[str, ...]:
+        """Those that the task answers with."""
+        return task.classes or self.verdicts
+
+    def gate_accept[T](self, accept: T) -> T | float:
+        return ACCEPT if self.verdicts else accept
 
     def ranked(self, expert: Expert, task: TaskRecord, batch: Encoded, count: int) -> list[Answer]:
         """The same from a kind with labels, each with its `count` most probable as `top`."""

@@ -51,6 +51,10 @@ class Reader:
         """Understand what `learn` is given, without decoding it. Raises `DataError`."""
         return read_examples(data, labels, labelled=self.labelled, split=split, hints=self.hints)
 
+    def sifted(self, examples: Examples) -> Examples:
+        """Those that a task learns from, of a folder that was read elsewhere, such as in an object store."""
+        return examples
+
     def summarise(self, data: Any) -> Summary:
         """What `read` found, for a dry run."""
         return summarise(data) if isinstance(data, Examples) else Summary(str(getattr(data, "name", data)), None)

@@ -8,6 +8,8 @@ from expertgate.errors import Option, Spelling, Text, in_python, name_some
 from expertgate.results.markup import card, facts, join, percent, picture, ranked, tag
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
     from PIL.Image import Image
 
 type Output = Image | tuple[Image, ...]
@@ -35,6 +37,7 @@ class Answer:
     action: int | None = None
     extra: Mapping[str, object] = field(default_factory=dict)
     top: tuple[Likely, ...] = ()
+    heat: NDArray[np.float32] | None = field(default=None, repr=False, compare=False)
 
     def _repr_html_(self) -> str:
         return card("Answer", facts(_facts(self)))
@@ -56,26 +59,28 @@ class Prediction:
     also: tuple[Answer, ...] = ()
     error: str | None = None
     output: Output | None = None
-    """In a restore bank, the restored picture. In a forecast bank, the next three frames."""
+    """In a restore bank, the restored picture. In a forecast bank, the next three frames. Else any heat map."""
     action: int | None = None
     """In a play bank, the action for this frame, seen alone."""
     extra: Mapping[str, object] = field(default_factory=dict)
-    """Whatever else a plug-in's kind of bank answers with."""
+    """In an anomaly bank, `score` and `boxes`; or whatever else a plug-in's kind of bank answers with."""
     top: tuple[Likely, ...] = ()
     """If they were asked for: the task's most probable labels, starting with `label`."""
     novelty: float | None = None
     """The share of the task's own unseen pictures that look more familiar than this one. None only with `error`."""
     near: str | None = None
     """The task that the picture is much like, if it is more novel than 98% of that task's own."""
+    heat: NDArray[np.float32] | None = field(default=None, repr=False, compare=False)
+    """(rows, columns) over the whole picture: above 0 at a fault, or where a region spoke for `label`."""
 
     def as_json(self, own: str | None, save: Callable[[Output], object], also: bool, top: bool) -> dict[str, object]:
         """As the command line and the server give it, with the kind's `own` field. `save` stands in for an output."""
         own = own or "label"
 
         def fields(answer: Prediction | Answer) -> dict[str, object]:
-            value = save(answer.output) if answer.output else getattr(answer, own, None)
+            values = {own: getattr(answer, own, None)} | ({"output": save(answer.output)} if answer.output else {})
             likely = {"top": [vars(one) for one in answer.top]} if top else {}
-            return {"task": answer.task, own: value, "confidence": answer.confidence, **answer.extra, **likely}
+            return {"task": answer.task, **values, "confidence": answer.confidence, **answer.extra, **likely}
 
         found = {"input": self.input, **fields(self), "novelty": self.novelty, "tasks": dict(self.tasks)}
         found |= {"error": self.error} if self.error else {}

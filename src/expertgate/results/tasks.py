@@ -94,9 +94,12 @@ class Suspect:
     input: str
     label: str
     looks_like: str
+    left_out: bool = False
+    """Whether the expert therefore did not learn from it."""
 
     def __str__(self) -> str:
-        return f"{self.input} is labelled {self.label!r}, but looks like {self.looks_like!r}"
+        so = ", so it was left out" * self.left_out
+        return f"{self.input} is labelled {self.label!r}, but looks like {self.looks_like!r}{so}"
 
 
 @dataclass(frozen=True)

@@ -21,10 +21,10 @@ LEAST_EXAMPLES = 5
 MAX_CLASSES = 10_000
 
 
-def encode_examples(examples: Examples, context: Context) -> Lesson:
+def encode_examples(examples: Examples, context: Context, whole: Decode | None = None) -> Lesson:
     """Raises `DataError`."""
     encoding = Encoding(context, examples.origin, examples.classes)
-    for batch in encoding.batches(examples):
+    for batch in encoding.batches(examples, whole):
         encoding.add(batch.pixels, [*map(Clues.of, batch.items)])
     return encoding.lesson()
 

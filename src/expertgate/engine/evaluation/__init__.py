@@ -38,7 +38,7 @@ def evaluate(
     foreign = None if strangers is None else _read_strangers(latest, strangers, progress, skipped)
     evidence = Evidence(bank, len(tests)) if details else None
     for task, examples in tests.items():
-        tallies.append(tally := Tally(task, bank.manifest.task(task).classes, bank.kind.scorer()))
+        tallies.append(tally := Tally(task, bank.kind.labels(bank.manifest.task(task)), bank.kind.scorer()))
         done = partial(progress, f"evaluating {task}", Placeholder, len(examples) or None)  # type: ignore[arg-type]
         for outcomes, unreadable in in_batches(latest, examples, done, partial(_judge, tally)):
             skipped += unreadable

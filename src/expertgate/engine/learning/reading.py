@@ -74,8 +74,8 @@ def fetched(fetch: Fetch, reader: Reader, bank: Manifest, request: Request, data
     """With the data and the validation set read by `fetch`, if they are addresses."""
     read = partial(fetch, hints=reader.guided(_hints_for(bank, request)).hints, labelled=reader.labelled)
     if is_uri(held := request.validating.validation):
-        request = replace(request, validating=replace(request.validating, validation=read(held)))
-    return request, read(data) if is_uri(data) else data
+        request = replace(request, validating=replace(request.validating, validation=reader.sifted(read(held))))
+    return request, reader.sifted(read(data)) if is_uri(data) else data
 
 
 def _hints_for(bank: Manifest, request: Request) -> Hints:

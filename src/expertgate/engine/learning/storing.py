@@ -39,7 +39,7 @@ def store_task(plan: Plan, gate: NewGate, expert: NewExpert, related: Mapping[st
         new_classes=lesson.classes[len(lesson.context.known) :],
         routing_interval=None if routing is None else gate.interval(routing),
         validation=lesson.validation.origin if lesson.validation else None,
-        suspects=suspects(lesson),
+        suspects=expert.fit.suspects or suspects(lesson),
     )
 
 

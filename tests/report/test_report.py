@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 from dataclasses import replace
 
@@ -59,14 +60,42 @@ def test_the_sample_for_relatedness_is_drawn_from_all_the_data(bank, monkeypatch
     assert bank.evaluate(data, details=True).details.relatedness["digits"]["shapes"] > 1
 
 
-def test_the_most_confident_mistakes_are_kept_as_small_pictures(bank):
-    pairs = misfiled(40)
+def test_every_mistake_is_kept_and_the_classes_share_the_thumbnails(bank, monkeypatch):
+    monkeypatch.setattr(evidence, "MOST_THUMBNAILS", 6)
+    pairs = misfiled(30) + [(picture, "triangle") for picture, _ in misfiled(2)]
     answers = bank.predict([picture for picture, _ in pairs], always=True)
-    wrong = sorted((one for one in answers if one.label != "star"), key=lambda one: -one.confidence)
+    wrong = [one for one, (_, label) in zip(answers, pairs, strict=True) if one.label != label]
     mistakes = bank.evaluate({"shapes": pairs}, details=True).details.mistakes
-    assert len(wrong) > len(mistakes) == evidence.MOST_MISTAKES
-    assert [one.input for one in mistakes] == [one.input for one in wrong[: len(mistakes)]]
+    assert len(wrong) > 25
+    assert [one.input for one in mistakes if one.is_wrong] == [
+        one.input for one in sorted(wrong, key=lambda one: -one.confidence)
+    ]
+    assert sorted(one.label for one in mistakes if one.thumbnails) == ["star"] * 4 + ["triangle"] * 2
     assert {thumbnail.size for one in mistakes for thumbnail in one.thumbnails} == {(160, 80)}
+
+
+def test_each_class_leads_to_all_of_its_mistakes(bank, data, tmp_path, monkeypatch):
+    monkeypatch.setattr(evidence, "MOST_THUMBNAILS", 20)
+    found = write_report(bank, data | {"shapes": misfiled(30)}, tmp_path / "report.html")
+    html, wrong = (tmp_path / "report.html").read_text("utf-8"), sum(one.count for one in found.confusions)
+    anchor, count = re.search(r'>star</td>.*?href="#([^"]+)">(\d+) wrong', html).groups()
+    own = re.search(rf'id="{anchor}">(.*?)(<h3|</section)', html)[1]
+    assert (
+        own.count("taken for") == int(count) == sum(one.count for one in found.confusions if one.label == "star") > 20
+    )
+    assert f"{wrong} got a wrong answer" in html
+
+
+def test_right_answers_that_would_be_turned_away_are_shown(bank, tmp_path):
+    strangers = [picture for picture, _ in drawings.draw("landscapes", 3)]
+    answers = bank.predict(strangers, always=True)
+    pairs = [
+        (picture, one.label) for picture, one in zip(strangers, answers, strict=True) if one.task == answers[0].task
+    ]
+    found = write_report(bank, {answers[0].task: pairs}, tmp_path / "report.html")
+    html = (tmp_path / "report.html").read_text("utf-8")
+    assert (found.accuracy, found.unknown) == (1, 1)
+    assert ("Every answer was right" in html, html.count("right, but unknown")) == (False, len(pairs))
 
 
 def test_the_command_writes_a_report_and_prints_the_same_json(cli, bank, photos, tmp_path):

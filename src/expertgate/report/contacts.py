@@ -7,8 +7,9 @@ from contextlib import suppress
 from expertgate.errors import PictureError
 from expertgate.inputs import load_picture
 from expertgate.report.page import document
+from expertgate.report.thumbnails import thumbnail
 from expertgate.results.answers import Found
-from expertgate.results.markup import Html, picture, tag
+from expertgate.results.markup import Html, tag
 
 SHOWN, IN_ALL, SIDE = 24, 1200, 96
 
@@ -30,7 +31,7 @@ def contact_sheet(name: str, found: Iterable[Found]) -> str:
         near = f". They lie just outside the task {members[0].near!r}" if members[0].near else ""
         pictures = tag("div", *_thumbnails(some), class_="contacts")
         sections.append(tag("section", tag("h2", f"Group {number}"), tag("p", f"{about}{near}."), pictures))
-    summary = tag("p", f"Likely new classes, among the pictures that the bank does not know: {len(groups)}.")
+    summary = tag("p", f"Groups among the pictures that the bank does not know: {len(groups)}. Each may be a class.")
     return document(f"{name}: new groups", tag("body", tag("h1", name), summary, *sections))
 
 
@@ -39,4 +40,4 @@ def _thumbnails(members: Sequence[Found]) -> Iterator[Html]:
         with suppress(PictureError):  # It may have gone since it was answered.
             image = load_picture(one.input)
             image.thumbnail((SIDE, SIDE))
-            yield tag("span", picture(image, one.input), title=one.input)
+            yield tag("span", thumbnail(image, one.input), title=one.input)

@@ -6,9 +6,10 @@ from importlib.resources import files
 
 from expertgate.kinds import Kind
 from expertgate.report.charts import MOST_NUMBERED, bar, calibration_plot, heat_map, legend, scrolling
+from expertgate.report.mistakes import Mistakes
 from expertgate.results.answers import ACCEPT
-from expertgate.results.markup import Html, full_name, join, picture, table, tag
-from expertgate.results.scores import Confusion, Details, Evaluation, Mistake, confusions_table, scores_table
+from expertgate.results.markup import Html, full_name, join, table, tag
+from expertgate.results.scores import Confusion, Details, Evaluation, confusions_table, scores_table
 
 MOST_LISTED = 10
 MOST_SKIPPED = 100
@@ -22,14 +23,15 @@ _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 def page(name: str, kind: Kind, evaluation: Evaluation) -> str:
     details = evaluation.details
     assert details is not None
+    mistakes = Mistakes(evaluation, details.mistakes, kind.display.thumbnails)
     sections = {
         "Tasks": _tasks(evaluation),
         "Routing": _routing(evaluation),
-        "Classes": _classes(evaluation, details),
+        "Classes": _classes(evaluation, details, mistakes),
         "Relatedness": _relatedness(details),
         "Calibration": _calibration(evaluation, details),
         "Strangers": _strangers(evaluation),
-        "Mistakes": _mistakes(kind, evaluation, details),
+        "Mistakes": mistakes.section(),
         "Skipped": _skipped(evaluation),
     }
     filled = {title: content for title, parts in sections.items() if (content := join(parts))}
@@ -88,7 +90,7 @@ def _routing(evaluation: Evaluation) -> Iterator[Html]:
         yield confusions_table(astray[:MOST_LISTED])
 
 
-def _classes(evaluation: Evaluation, details: Details) -> Iterator[Html]:
+def _classes(evaluation: Evaluation, details: Details, mistakes: Mistakes) -> Iterator[Html]:
     if evaluation.accuracy is None:
         return
     wrong = defaultdict[tuple[str, str | None], list[Confusion]](list)
@@ -101,9 +103,10 @@ def _classes(evaluation: Evaluation, details: Details) -> Iterator[Html]:
         rows = []
         for share, label in sorted((right[label] / counts[label], label) for label in counts):
             taken_for = join(_taken_for(one) for one in wrong[task, label][:1])
-            rows.append((label, taken_for, join([bar(share), f"{share:.1%}"]), f"{counts[label]:,}"))
+            accuracy = join([bar(share), f"{share:.1%}"])
+            rows.append((label, taken_for, mistakes.link(task, label), accuracy, f"{counts[label]:,}"))
         summary = tag("summary", tag("bdi", task), " ", tag("small", f"{evaluation.tasks[task].accuracy:.1%}"))
-        content = table(["class", "most often taken for", "accuracy", "pictures"], rows, text_columns=2)
+        content = table(["class", "most often taken for", "mistakes", "accuracy", "pictures"], rows, text_columns=3)
         yield tag("details", summary, scrolling(content, f"Classes of {task}"), open=unfolded)
 
 
@@ -149,30 +152,7 @@ def _strangers(evaluation: Evaluation) -> Iterator[Html]:
             f"{strangers.summary()}. That is the probability that a stranger is more novel than one of the tasks' own "
             f"pictures. Each row is a setting of accept, whose default is {ACCEPT}."
         )
-        yield table(*strangers.table())
-
-
-def _mistakes(kind: Kind, evaluation: Evaluation, details: Details) -> Iterator[Html]:
-    drawn = evaluation.psnr is not None
-    which = "The outputs furthest from their targets" if drawn else "The most confident wrong answers"
-    yield _note(f"{which}, with a limit for each task." if details.mistakes else "Every answer was right.")
-    captions = kind.display.thumbnails
-    yield tag("div", *(_mistake(one, captions) for one in details.mistakes), class_="cards wide" if drawn else "cards")
-
-
-def _mistake(mistake: Mistake, captions: tuple[str, ...]) -> Html:
-    several = len(mistake.thumbnails) > 1
-    shown = zip(mistake.thumbnails, captions, strict=False)
-    pictures = (tag("div", picture(image, view), tag("small", view) if several else None) for image, view in shown)
-    psnr = "" if mistake.psnr is None else f": {mistake.psnr:.1f} dB"
-    lines = [tag("b", full_name(mistake.task, mistake.label), psnr)]
-    if (mistake.as_task, mistake.as_label) != (mistake.task, mistake.label):
-        answer = full_name(mistake.as_task, mistake.as_label)
-        lines.append(tag("span", "taken for ", answer, f" ({mistake.confidence:.0%})", class_="wrong"))
-    if not mistake.known:
-        lines.append(tag("small", "would be rejected as unknown"))
-    path = tag("small", tag("bdi", mistake.input), class_="path", title=mistake.input)
-    return tag("figure", tag("div", *pictures, class_="views"), tag("figcaption", *lines, path))
+        yield scrolling(table(*strangers.table()), "Settings of accept")
 
 
 def _skipped(evaluation: Evaluation) -> Iterator[Html]:

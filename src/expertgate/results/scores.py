@@ -108,7 +108,7 @@ class Bin:
 
 @dataclass(frozen=True)
 class Mistake:
-    """An input of `task` (and `label`) that was answered wrongly or, where answers are pictures, poorly."""
+    """An input of `task` (and `label`) that was answered wrongly or turned away; or, as a picture, poorly."""
 
     input: str
     task: str
@@ -122,6 +122,11 @@ class Mistake:
     thumbnails: tuple[Image, ...] = field(repr=False)
     """The input and, where answers are pictures, the output and the target. Of several frames, the last."""
 
+    @property
+    def is_wrong(self) -> bool:
+        """False if it was only turned away, or only poor."""
+        return (self.as_task, self.as_label) != (self.task, self.label)
+
 
 @dataclass(frozen=True)
 class Details:
@@ -134,7 +139,7 @@ class Details:
     relatedness: Mapping[str, Mapping[str, float]]
     """`relatedness[task][other]`: of a sample of the task's test inputs, to each task of the bank."""
     mistakes: tuple[Mistake, ...]
-    """The most confident wrong answers, or the outputs furthest from their targets, starting with the worst."""
+    """Starting with the worst: every wrong or unknown input, or else the outputs furthest from their targets."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
-"""What a report shows beyond the scores: calibration, relatedness and the worst mistakes."""
+"""What a report shows beyond the scores: calibration, relatedness and the mistakes."""
 
+from collections import Counter
 from contextlib import suppress
 from copy import replace
 from random import Random
@@ -21,13 +22,16 @@ from expertgate.runtime import Progress
 from expertgate.runtime.spool import Spool
 
 MOST_MISTAKES = 24
+"""Where answers are pictures, every one of them is somewhat wrong, and only the worst are kept."""
+MOST_THUMBNAILS, MOST_HELD = 1000, 20_000
+"""Of the other mistakes: how many are shown, and among how many those are chosen."""
 THUMBNAIL = 160
 SAMPLE = 100
 """How many of a task's inputs its relatedness is measured on. Every gate must read each of them."""
 
 
 class Evidence:
-    """What `Details` need beyond the counts. It is given one task after another, and its memory is bounded."""
+    """What `Details` need beyond the counts. It is given one task after another, and holds few pictures."""
 
     def __init__(self, bank: Snapshot, tasks: int) -> None:
         self._gates = {task.name: gate for task, gate in zip(bank.tasks, bank.gates, strict=True)}
@@ -38,6 +42,7 @@ class Evidence:
         self._samples, self._sizes = Spool(), list[int]()
         self._worst: list[tuple[Mistake, Item | None]] = []
         self._earlier_worst: list[tuple[Mistake, Item | None]] = []
+        self._all: list[tuple[Mistake, Item | None]] = []
 
     def add(self, outcome: Outcome, psnr: float | None) -> None:
         # Test data comes class by class, so the sample is drawn from all of it.
@@ -45,11 +50,13 @@ class Evidence:
         if (slot := len(self._sample) if self._seen <= SAMPLE else self._random.randrange(self._seen)) < SAMPLE:
             self._sample[slot : slot + 1] = [outcome.gate_input.clone()]
         item, answer, wanted = outcome.item, outcome.answer, outcome.wanted
-        if outcome.is_right and psnr is None:
+        if outcome.is_right and outcome.known and psnr is None:
             return
         answered = answer.task, answer.label, answer.confidence, outcome.known
         mistake = Mistake(item.name, outcome.task, item.label, *answered, psnr, ())
-        if len(self._worst) < self._quota or _merit(mistake) < _merit(self._worst[-1][0]):
+        if psnr is None:
+            self._all.append((mistake, item if len(self._all) < MOST_HELD else None))
+        elif len(self._worst) < self._quota or _merit(mistake) < _merit(self._worst[-1][0]):
             unread = item if wanted is None else None
             self._worst = _worst([*self._worst, (replace(mistake, thumbnails=_drawn(outcome)), unread)], self._quota)
 
@@ -64,7 +71,7 @@ class Evidence:
         bins = zip(counts.tolist(), pooled_bins(tallies).tolist(), strict=True)
         calibration = tuple(Bin(int(n), sure / share, right / share) for n, (share, sure, right) in bins if n)
         classes = {tally.task: tally.classes() for tally in tallies}
-        mistakes = tuple(_illustrated(*pair) for pair in self._earlier_worst)
+        mistakes = tuple(_illustrated(*pair) for pair in (*self._earlier_worst, *_thinned(self._all)))
         return Details(classes, calibration, self._relatedness([*classes], progress), mistakes)
 
     def _relatedness(self, tasks: list[str], progress: Progress) -> dict[str, dict[str, float]]:
@@ -87,6 +94,17 @@ def _merit(mistake: Mistake) -> float:
 
 def _worst(mistakes: list[tuple[Mistake, Item | None]], count: int) -> list[tuple[Mistake, Item | None]]:
     return sorted(mistakes, key=lambda pair: _merit(pair[0]))[:count]
+
+
+def _thinned(mistakes: list[tuple[Mistake, Item | None]]) -> list[tuple[Mistake, Item | None]]:
+    """All of them, starting with the worst. The classes take turns at the thumbnails."""
+    ranked, seen, turns = _worst(mistakes, len(mistakes)), Counter[tuple[str, str | None]](), []
+    for at, (one, item) in enumerate(ranked):
+        if item:
+            seen[one.task, one.label] += 1
+            turns.append((seen[one.task, one.label], at))
+    shown = {at for _, at in sorted(turns)[:MOST_THUMBNAILS]}
+    return [(one, item if at in shown else None) for at, (one, item) in enumerate(ranked)]
 
 
 def _drawn(outcome: Outcome) -> tuple[Image.Image, ...]:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from expertgate.cli.options import BankPath, ClassName, Device, Json, Task, Yes, open_bank
-from expertgate.cli.terminal import confirm, count, full_name, say_skipped, show, show_json, show_table
+from expertgate.cli.terminal import bar_put_away, confirm, count, full_name, say_skipped, show, show_json, show_table
 from expertgate.errors import BankError
 from expertgate.results.changes import NewLabel
 from expertgate.store import history as steps
@@ -83,6 +83,7 @@ def correct(
     raise typer.Exit(int(bool(corrected.skipped)))
 
 
+@bar_put_away()
 def _ask(new: NewLabel) -> str:
     if not sys.stdin.isatty():
         raise BankError(f"the label {new} is new.", "Mend its spelling, or add --yes to make classes of new labels.")

@@ -19,6 +19,8 @@ from expertgate.results.answers import Skipped
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
+_bars: list[Progress] = []
+
 
 def show(line: str = "") -> None:
     """Print a result."""
@@ -101,7 +103,21 @@ def progress_bar() -> Iterator[runtime.Progress]:
                 stages[stage] = bar.add_task(_plain(stage), total=total)
             bar.update(stages[stage], completed=done, total=total)
 
-        yield report
+        _bars.append(bar)
+        try:
+            yield report
+        finally:
+            _bars.pop()
+
+
+@contextmanager
+def bar_put_away() -> Iterator[None]:
+    """For a question, which the bar would draw over."""
+    for bar in _bars:
+        bar.stop()
+    yield
+    for bar in _bars:
+        bar.start()
 
 
 def _plain(text: str) -> str:

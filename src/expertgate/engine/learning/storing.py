@@ -91,6 +91,7 @@ def _commit(plan: Plan, record: TaskRecord, files: list[bytes]) -> TaskRecord:
         examples = record.examples - (plan.earlier.examples if plan.earlier else 0)
         return recorded(latest, after, [plan.name], plan.name, change, f"{examples:,} example{'s' * (examples != 1)}")
 
+    plan.context.progress("storing", 0, None)  # The last moment at which whoever watches can stop it, by raising.
     loader.store.commit(change, [*files, *loader.staged(plan.setup)])
     loader.unstage(plan.setup)
     discard_unfinished(loader.store.path, plan.name)

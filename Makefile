@@ -20,16 +20,20 @@ demo: $(BIN)/expertgate
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(TESTS)
 
-lint: install
+lint: install node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
 
 docs: install
 	$(BIN)/zensical build --clean --strict
 
 install: $(VENV)/installed
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci
 
 $(BIN)/expertgate:
 	$(if $(DEMO_PYTHON),,$(error expertgate needs Python 3.14 or later. Install it, or name it: make demo PYTHON=PATH))

@@ -22,11 +22,15 @@ FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "
 
 def screenshot(chromium: str, address: str, files: list[Path]) -> Image.Image:
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=FLAGS) as browser:
-        page = browser.new_page(viewport={"width": 1240, "height": 600}, device_scale_factor=1.5)
+        page = browser.new_page(viewport={"width": 1344, "height": 600}, device_scale_factor=1.5)
         page.goto(address)
         page.locator("#tasks h3").first.wait_for()
         page.locator("#files").set_input_files(files)
         page.get_by_text("3 answered, 1 unknown.").wait_for()
+        page.locator(".unknown input").fill("landscapes / day")
+        page.locator("#tasks summary").first.click()
+        page.get_by_role("button", name="Teach 1 fix").wait_for()
+        page.locator(".classes li").first.wait_for()
         return Image.open(io.BytesIO(page.screenshot(full_page=True))).convert("RGB")
 
 

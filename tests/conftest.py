@@ -95,23 +95,27 @@ def catch():
 
 
 @pytest.fixture
-def serve():
-    """Start a real server on a bank's folder, and get a client of it."""
+def serve(tmp_path, monkeypatch):
+    """Start a real server on a bank's folder, and get a client of it. The client's `stop` ends that server."""
     import httpx
 
     from expertgate.server.address import listen, url
     from expertgate.server.app import open_server
 
-    with ExitStack() as stack:
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache")
+    with ExitStack() as every:
 
-        def start(path, token=None, learning=False, opener=Bank):
-            listener = stack.enter_context(listen("127.0.0.1", 0, token))
+        def start(path, token=None, learning=False, opener=Bank, port=0):
+            stack = every.enter_context(ExitStack())
+            listener = stack.enter_context(listen("127.0.0.1", port, token))
             server = stack.enter_context(open_server(partial(opener, path), token=token, learning=learning))
             (thread := Thread(target=server.run, args=([listener],))).start()
             stack.callback(thread.join)
             stack.callback(setattr, server, "should_exit", True)
             # It never speaks TLS, and loading the certificates would take longer than most tests.
-            return stack.enter_context(httpx.Client(base_url=url(listener), timeout=120, trust_env=False, verify=False))
+            client = httpx.Client(base_url=url(listener), timeout=120, trust_env=False, verify=False)
+            client.stop = stack.close
+            return stack.enter_context(client)
 
         yield start
 

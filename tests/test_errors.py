@@ -29,7 +29,8 @@ def test_each_face_words_the_remedy_and_leaves_names_alone(bank, photos, cli, se
         "--add": cli("learn", bank.path, name, photos / "landscapes", "--add").stderr.removeprefix("error: ").strip(),
         "add=true": until(lambda: client.get("/learning").json()["error"]),
     }
-    assert said == {option: f"{raised.value.cause} Check the name, or leave out {option}." for option in said}
+    causes = dict.fromkeys(said, raised.value.cause) | {"add=true": f"bank has no task {name!r} to add to."}
+    assert said == {option: f"{causes[option]} Check the name, or leave out {option}." for option in said}
 
 
 def test_no_message_of_the_library_spells_a_flag():

@@ -10,9 +10,11 @@ from expertgate import Bank, drawings
 
 @pytest.fixture
 def pause(serve):
-    """An opener of banks whose `stream` or whose encoding for `learn` waits for `go`, after signalling `reached`."""
+    """An opener of banks whose `stream` or whose `stage` of learning waits for `go`, after signalling `reached`."""
 
     class Pause:
+        stage = "encoding"
+
         def __init__(self):
             self.reached, self.go = Semaphore(0), Event()
 
@@ -30,13 +32,18 @@ def pause(serve):
         def learning(self, path, progress=None):
             def report(stage, done, total):
                 progress(stage, done, total)
-                if stage == "encoding" and done:
+                if stage == self.stage and (done or not total):
                     self.hold()
 
             return Bank(path, progress=report) if progress else Bank(path)
 
     yield (made := Pause())
     made.go.set()
+
+
+@pytest.fixture
+def ended(until):
+    return lambda client: until(lambda: (now := client.get("/learning").json())["state"] != "running" and now)
 
 
 @pytest.fixture

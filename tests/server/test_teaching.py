@@ -1,6 +1,8 @@
+import os
 import re
 import shutil
 import socket
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -8,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from expertgate import Bank, PictureError
+from expertgate.inputs import read_examples
 from expertgate.server import limits
 from expertgate.server.staging import Staged
 
@@ -21,11 +24,6 @@ def uploads(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     yield folder
     assert not list(folder.glob("expertgate-*"))
-
-
-@pytest.fixture
-def ended(until):
-    return lambda client: until(lambda: (now := client.get("/learning").json())["state"] != "running" and now)
 
 
 def parts(folder):
@@ -48,8 +46,7 @@ def test_names_are_text_and_the_folder_is_read_as_on_disk(serve, tmp_path, photo
     sent |= dict.fromkeys(["test/other/1.png", "Train/.hidden/1.png", "../out/1.png", "Train/loose.png"], pictures[0])
     sent |= {"Train/CON/notes.txt": b"notes", "Train/CON/Thumbs.db": b""}
     request = {"files": [("file", one) for one in sent.items()]}
-    assert "kind=" in client.post("/tasks", params={"name": name}, **request).json()["error"]
-    query = {"name": name, "kind": "classify", "encoder": "light"}
+    query = {"name": name, "encoder": "light"}
     assert client.post("/tasks", params=query, **request).status_code == 202
     assert pause.reached.acquire(timeout=120)
     on_disk = [path.name for path in uploads.glob("expertgate-*/data/**/*")]
@@ -87,6 +84,64 @@ def test_answers_go_on_while_a_task_is_learned_or_stopped(serve, bank, photos, n
     assert ended(client)["learned"]["task"]["examples"] == 80
 
 
+@pytest.mark.parametrize("stage", ["fitting", "storing"])
+def test_a_replacement_that_is_stopped_late_leaves_the_task(serve, bank, photos, pause, ended, files, stage):
+    pause.stage = stage
+    client, before = serve(bank.path, learning=True, opener=pause.learning), files(bank.path)
+    client.post("/tasks?name=shapes&replace=true", files=parts(photos / "landscapes"))
+    assert pause.reached.acquire(timeout=120)
+    assert not client.delete("/learning?name=other").json()["stopping"]
+    assert client.delete("/learning?name=shapes").json()["stopping"]
+    pause.go.set()
+    assert (ended(client)["state"], files(bank.path)) == ("stopped", before)
+
+
+def test_a_preview_asks_for_the_files_that_it_needs_and_agrees_with_the_library(serve, bank, photos, tmp_path, ended):
+    folder, lines = tmp_path / "flat", ["file,sky,other"]
+    (folder / "images").mkdir(parents=True)
+    for number, path in enumerate(sorted((photos / "landscapes/train").glob("*/*"))):
+        shutil.copy(path, folder / f"images/{number // 2}_{number}.png")
+        lines.append(f"images/{number // 2}_{number}.png,{path.parent.name},{number % 3}")
+    (folder / "table.csv").write_text("\n".join(lines))
+    client, query = serve(bank.path, learning=True), {"name": "flat", "label": "sky", "group": r"(\d+)_"}
+
+    def preview(whole, **changes):
+        sent = [(field, (name, content * (name in whole))) for field, (name, content) in parts(folder)]
+        return client.post("/tasks/preview", params=query | changes, files=sent)
+
+    assert preview([]).json() == {"summary": None, "notes": [], "wanted": ["table.csv"]}
+    found, wanted = preview(["table.csv"]).json()["summary"], bank.dry_run("flat", folder, label="sky", group=r"(\d+)_")
+    assert (found["classes"], found["groups"]) == (wanted.classes, wanted.groups) == ({"day": 20, "night": 20}, 20)
+    refused = preview(["table.csv"], group="nothing")
+    assert (refused.status_code, refused.json()["on_page"].split(",")[0]) == (422, "“Groups” matches no picture's path")
+    assert "such as flat/images/0_0.png" in refused.json()["error"]
+    client.post("/tasks", params=query, files=parts(folder))
+    task = ended(client)["learned"]["task"]
+    assert (task["classes"], task["groups"] <= 20) == (["day", "night"], True)
+
+
+def test_the_next_server_tells_how_a_run_ended_until_its_task_is_forgotten(serve, bank, photos, pause, ended):
+    first = serve(bank.path, learning=True, opener=pause.learning)
+    first.post("/tasks?name=views", files=parts(photos / "landscapes"))
+    assert pause.reached.acquire(timeout=120)
+    # Another server now sees what it would after a kill, and must leave a living one's upload alone.
+    assert "the server stopped before" in serve(bank.path, learning=True).get("/learning").json()["error"]
+    pause.go.set()
+    assert ended(first)["learned"]["skipped"] == []
+    later = serve(bank.path, learning=True).get("/learning").json()
+    assert (later["state"], later["id"], later["steps"]) == ("learned", ended(first)["id"], ended(first)["steps"])
+    bank.forget("views")
+    assert serve(bank.path, learning=True).get("/learning").json() is None
+
+
+def test_a_killed_servers_upload_is_cleared_by_the_next(serve, tmp_path, uploads):
+    script = "import os; from expertgate.server.scratch import Scratch; kept = Scratch(); os._exit(0)"
+    subprocess.run([sys.executable, "-c", script], env=os.environ | {"TMPDIR": str(uploads)}, check=True)
+    assert len([*uploads.iterdir()]) == 1
+    serve(tmp_path / "new")
+    assert [*uploads.iterdir()] == []
+
+
 def test_refusals_and_failures(serve, bank, photos, star, ended, monkeypatch):
     client, picture = serve(bank.path, learning=True), star.read_bytes()
     one = [("file", ("a/1.png", picture))]
@@ -117,7 +172,7 @@ def test_messages_name_the_options_that_a_client_has(serve, bank, star, pairs, e
 
     client, picture = serve(bank.path, learning=True), star.read_bytes()
     loose, filed = [("file", ("1.png", picture))], [("file", ("a/1.png", picture))]
-    assert failure(client, "name=x", loose).endswith("Put each class's pictures in a folder of its own.")
+    assert failure(client, "name=x", loose).endswith("as label. A bank of kind=route needs no labels.")
     assert re.search(r"'a --add' .* add=true\.$", failure(client, "name=a --add&add=true", filed))
     assert re.search(r"Add --tune \(on the command line\)", failure(client, "name=x&steps=3", filed))
 
@@ -126,7 +181,8 @@ def test_messages_name_the_options_that_a_client_has(serve, bank, star, pairs, e
     refused = client.delete("/tasks?name=grayscale")
     assert (refused.status_code, refused.json()["error"].endswith("with cascade=true.")) == (409, True)
     (tmp_path / "restorer/bank.tmp").mkdir()
-    assert client.delete("/tasks?name=invert").status_code == 500
+    refused = client.delete("/tasks?name=invert")
+    assert (refused.status_code, str(tmp_path) in refused.text) == (500, False)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
@@ -169,9 +225,8 @@ def test_an_uploaded_table_finds_only_uploaded_pictures(photos):
     for name in "v2/images/a.png", "v2/images/b.png":
         staged.receive(name)(outside.read_bytes())
     staged.receive("v2/labels.csv")(f"id,label\na,cat\nb,dog\n{outside},cat\n".encode())
-    staged.arrange()
-    first, second, third = staged.labelled()
-    assert (first.name, second.label, second.load(4).size) == ("shapes/v2/images/a.png", "dog", (4, 4))
+    first, second, third = read_examples(staged.mount(), labelled=True, split="train")
+    assert (first.name.endswith("/v2/images/a.png"), second.label, second.load(4).size) == (True, "dog", (4, 4))
     with pytest.raises(PictureError, match="no such file"):
         third.load()
     staged.close()
@@ -181,6 +236,6 @@ def test_frames_keep_their_natural_order():
     staged = Staged("clips")
     for name in "f10.png", "F9.png", "f1.png":
         staged.receive(f"clip/{name}")(name.encode())
-    staged.arrange()
+    staged.mount()
     assert [path.read_text() for path in sorted(staged.folder.glob("*/*"))] == ["f1.png", "F9.png", "f10.png"]
     staged.close()

@@ -32,7 +32,7 @@ def serve(
     with listen(host, port, token) as listener, suppress(KeyboardInterrupt):
         from expertgate.server.app import open_server
 
-        open_bank = partial(new_bank, bank, device=device, memory=memory)
+        open_bank = partial(new_bank, str(Store(bank).path), device=device, memory=memory)
         with open_server(open_bank, token=token, learning=allow_learning) as server:
             _stop_in_order()
             say(f"Serving {bank} at {url(listener)} (Ctrl-C stops it).")

@@ -17,7 +17,7 @@ from expertgate.errors import DataError, ExpertGateError, PictureError, short_ca
 from expertgate.inputs.names import has_archive_suffix, is_note, last_name, printable
 from expertgate.inputs.text import as_text
 from expertgate.inputs.trees import Member, Tree
-from expertgate.inputs.walking import LOCAL, Files, is_folder, paths_under
+from expertgate.inputs.walking import LOCAL, Files, Mounted, is_folder, paths_under
 
 MAX_ARCHIVES = 200  # Each stays open.
 MAX_MEMBERS = 2_000_000
@@ -34,6 +34,8 @@ def files_at(path: str) -> Files:
 
     A folder's archives are opened only if it has no pictures outside them, so a backup is never learned twice.
     """
+    if isinstance(path, Mounted):
+        return path.files
     archives, tree = [], Tree(path)
     if is_folder(path):
         if not all(is_note(file) for file in paths_under(path)):

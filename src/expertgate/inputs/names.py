@@ -5,14 +5,14 @@ import re
 import unicodedata
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_SUFFIXES = (
+PICTURE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"),
     *(".avif", ".heic", ".heif", ".hif", ".jp2", ".j2k", ".ppm", ".pgm", ".pbm", ".pnm"),
     *(".dng", ".nef", ".arw", ".pef", ".cr2", ".cr3", ".orf", ".rw2", ".raf", ".iiq"),  # So that each is refused aloud.
 )
 _TABLES = ".csv", ".tsv", ".txt", ".lst", ".jsonl", ".ndjson", ".parquet", ".xlsx"
 _ARCHIVES = ".zip", ".tar", ".tgz", ".tar.gz", ".tbz2", ".tar.bz2", ".txz", ".tar.xz", ".tzst", ".tar.zst"
-_NOTES = (
+NOTE_SUFFIXES = (
     *_TABLES,
     *_ARCHIVES,
     *(".md", ".rst", ".pdf", ".doc", ".docx", ".rtf", ".html", ".htm", ".url", ".log", ".bib", ".xls", ".ods"),
@@ -27,7 +27,7 @@ PLAIN_WORDS = {*_CONTAINERS, "pictures", "pics", "photos", "jpg", "jpeg", "png",
 
 def has_picture_suffix(name: str) -> bool:
     """A hint for telling one layout of data from another. Decoding goes by a file's content alone."""
-    return name.lower().endswith(_SUFFIXES)
+    return name.lower().endswith(PICTURE_SUFFIXES)
 
 
 def has_video_suffix(name: str) -> bool:
@@ -45,7 +45,7 @@ def has_archive_suffix(name: str) -> bool:
 def is_note(path: str) -> bool:
     """Whether its name says that it is no picture or clip: a text, a table, boxes, a script."""
     name = path.lower()
-    return name.endswith(_NOTES) or (name.endswith(_NOTE_NAMES) and last_name(name) in _NOTE_NAMES)
+    return name.endswith(NOTE_SUFFIXES) or (name.endswith(_NOTE_NAMES) and last_name(name) in _NOTE_NAMES)
 
 
 def why_no_picture(path: str) -> str:

@@ -21,7 +21,7 @@ def is_clutter(name: str) -> bool:
 
 def as_path(value: str | os.PathLike[str]) -> str:
     """A path as the user gave it, or the one that a file:// address means."""
-    return local_path(value)
+    return value if isinstance(value, Mounted) else local_path(value)
 
 
 def as_folder(value: object) -> str | None:
@@ -63,6 +63,12 @@ class Files(NamedTuple):
 
 
 LOCAL = Files(list_folder, file_item, read_file, os.path.isfile)
+
+
+class Mounted(str):
+    """The path of a folder that is to be read through its own `files`, as an upload is."""
+
+    files: Files
 
 
 def is_under(path: str, folder: str) -> bool:

@@ -6,14 +6,18 @@ from importlib.metadata import version
 from typing import Any
 
 import uvicorn
-from fastapi import Depends, FastAPI
+from fastapi import Depends, FastAPI, HTTPException
+from fastapi.routing import APIRoute
 
 from expertgate.bank import Bank
+from expertgate.server.examples import add_examples
 from expertgate.server.failures import check_options, explain_failures
 from expertgate.server.guard import Guard
 from expertgate.server.limits import Room
+from expertgate.server.mending import mending
 from expertgate.server.metrics import Metrics
 from expertgate.server.predicting import predicting
+from expertgate.server.reviewing import reviewing
 from expertgate.server.schemas import refusals
 from expertgate.server.status import PAGES, pages, status
 from expertgate.server.teacher import Teacher
@@ -30,7 +34,7 @@ def open_server(open_bank: Callable[..., Bank], *, token: str | None, learning: 
     if bank.kind:
         bank.preload()
     metrics = Metrics(room)
-    with closing(Worker(bank, metrics)) as worker, closing(Teacher(open_bank)) as teacher:
+    with closing(Worker(bank, metrics)) as worker, closing(Teacher(open_bank, bank.path)) as teacher:
         app = FastAPI(
             title="expertgate",
             version=version("expertgate"),
@@ -44,17 +48,27 @@ def open_server(open_bank: Callable[..., Bank], *, token: str | None, learning: 
             dependencies=[Depends(check_options)],
             responses={"default": refusals({0: "Any other failure."})[0]},
         )
-        explain_failures(app)
-        app.include_router(predicting(bank, worker, room))
-        app.include_router(status(bank, metrics, learning))
-        app.include_router(teaching(bank, teacher, learning))
+        explain_failures(app, bank.path)
+        reading = predicting(bank, worker, room), status(bank, metrics, learning)
+        changing = teaching(bank, teacher, room), reviewing(bank, open_bank, teacher, room), mending(bank)
+        for router in reading:
+            app.include_router(router)
+        for router in changing:
+            refused = refusals({403: "The server was started without --allow-learning."})
+            app.include_router(router, dependencies=[] if learning else [Depends(_refuse)], responses=refused)
         app.include_router(pages())
         schema = app.openapi()
         if token:
             _ask_for_token(schema)
+        routes = (route for router in (*reading, *changing) for route in router.routes if isinstance(route, APIRoute))
+        add_examples(schema, [(method.lower(), route.path) for route in routes for method in route.methods or ()])
         whole = metrics.around(Guard(app, token, PUBLIC), {*PUBLIC, *schema["paths"]})
         quiet: Any = {"log_level": "error", "access_log": False}
         yield uvicorn.Server(uvicorn.Config(whole, lifespan="off", ws="none", proxy_headers=False, **quiet))
+
+
+async def _refuse() -> None:
+    raise HTTPException(403, "this server does not change its bank. Start it with --allow-learning.")
 
 
 def _ask_for_token(schema: dict[str, Any]) -> None:

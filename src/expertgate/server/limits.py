@@ -18,6 +18,10 @@ HELD = 512 * 10**6
 UPLOAD = 4 * 10**9
 """Bytes in a folder to learn from. They go to disk as they come."""
 UPLOAD_FILES = 100_000
+LOOKS = 4
+"""Uploads that are being previewed or grouped, beside the one that may be being learned."""
+CORRECTIONS = 32 * 10**6
+"""Bytes in a list of corrections."""
 NAME = 1024
 """Characters in a file's name, with its folders."""
 DEPTH = 16
@@ -34,7 +38,18 @@ class Room:
     """The bound on requests and bytes in flight. Only the event loop uses it, so it needs no lock."""
 
     def __init__(self) -> None:
-        self.requests = self.held = 0
+        self.requests = self.held = self._looks = 0
+
+    @contextmanager
+    def look(self) -> Iterator[None]:
+        """A place for one upload that is only looked at. It raises a 503 if there is none."""
+        if self._looks >= LOOKS:
+            raise _full()
+        self._looks += 1
+        try:
+            yield
+        finally:
+            self._looks -= 1
 
     @contextmanager
     def enter(self) -> Iterator[Callable[[int], None]]:

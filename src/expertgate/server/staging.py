@@ -1,28 +1,30 @@
-"""An uploaded folder on disk, under names of our own, so that the library can read it as it reads any folder.
+"""An uploaded folder, which the library reads as it reads any other.
 
-No text of the client's reaches the file system. Each name becomes a number, and the numbers keep what the library goes
-by: the natural order of frames, and which input has the same name as which target.
+No text of the client's reaches the file system. Readers see the client's names through a tree, as in an archive. On the
+disk each name is a number, and the numbers keep the natural order, for readers that must open files themselves.
 """
 
+import io
 import re
+import secrets
 from collections import Counter
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
 from natsort import natsorted, ns
+from PIL import Image
+from pydantic import BaseModel
 
-from expertgate.errors import DataError, NoLabelsError
-from expertgate.inputs import Examples
-from expertgate.inputs.folders import read_folder
-from expertgate.inputs.hints import Hints
+from expertgate.errors import DataError
 from expertgate.inputs.names import class_name, has_picture_suffix, has_video_suffix
 from expertgate.inputs.splits import USUAL
 from expertgate.inputs.trees import Member, Tree
-from expertgate.inputs.walking import is_clutter
+from expertgate.inputs.walking import Mounted, is_clutter
 from expertgate.server import limits
 from expertgate.server.bodies import Write
+from expertgate.server.scratch import Scratch
 
 type _Parts = tuple[str, ...]
 
@@ -33,37 +35,78 @@ MEANINGFUL = (*chain.from_iterable(USUAL.values()), "input", "inputs", "target",
 class Staged:
     """`title` stands for the folder itself in messages."""
 
-    def __init__(self, title: str) -> None:
-        self._temporary = TemporaryDirectory(prefix="expertgate-")
-        self.folder = Path(self._temporary.name, "data")
+    def __init__(self, title: str = "") -> None:
+        self._scratch = Scratch()
+        self.folder = self._scratch.path / "data"
+        self.files: dict[str, Path] = {}
+        """By the names that they were sent under, and in that order."""
         self._received: dict[_Parts, Path] = {}
+        self._folders: set[_Parts] = set()
         self._theirs: dict[Path, _Parts] = {self.folder: ()}
         self._title = title
+        self._ours = re.compile(rf"{re.escape(str(self._scratch.path))}[/\\](?:data|\d+)(?:[/\\][\w-]+(?:\.\w+)?)*")
 
     def close(self) -> None:
-        self._temporary.cleanup()
+        self._scratch.close()
 
     def receive(self, name: str) -> Write:
-        """Where the bytes go of the file that has this path within the folder. Raises `DataError`."""
-        parts = tuple(part for part in name.split("/") if part not in ("", "."))
+        """Where the bytes go of the file that has this path within the folder. Raises `DataError`.
+
+        A name that ends in a slash is a folder's, which may be empty.
+        """
+        parts = _parts(name)
         if not parts or any(map(is_clutter, parts)):
             return lambda data: None
         if len(parts) > limits.DEPTH + 1:
             raise DataError(f"{name} is more than {limits.DEPTH} folders deep.", "Move it up.")
+        if name.endswith("/"):
+            self._folders.add(parts)
+            return lambda data: None
         if parts in self._received:
             raise DataError(f"{name} was sent twice.", "Name each file by its path within the folder.")
-        file = self._received[parts] = self.folder.with_name(str(len(self._received)))
+        file = self.files[name] = self._received[parts] = self.folder.with_name(str(len(self._received)))
+        self._theirs[file] = parts
         file.touch()
         return partial(_append, file)
 
-    def arrange(self) -> None:
+    def mount(self, wanted: set[str] | None = None) -> Mounted:
+        """The folder, once all of it has come. An empty file that is then read has its name put into `wanted`."""
+        self._arrange()
+        tree = Tree(path := Mounted(self.folder))
+        for parts in self._folders:
+            tree.add(parts, None)
+        for name in self.files:
+            file = self.files[name] = self._received[parts := _parts(name)]
+            source = str(file) if wanted is None or file.stat().st_size else partial(_stand_in, name, wanted)
+            tree.add(parts, Member(0, source))
+        path.files = tree.files
+        return path
+
+    def translate[Model: BaseModel](self, model: Model) -> Model:
+        """With the client's names in place of ours, in all of its text."""
+        return model.model_validate(self._translated(model.model_dump(mode="json")))
+
+    def _translated(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._translated(one) for key, one in value.items()}
+        if isinstance(value, list):
+            return [*map(self._translated, value)]
+        return self._ours.sub(self._their_name, value) if isinstance(value, str) else value
+
+    def _their_name(self, match: re.Match[str]) -> str:
+        if (parts := self._theirs.get(Path(match[0]))) is None:
+            return self._title + match[0].removeprefix(str(self.folder))  # It is a path in the tree.
+        return "/".join(filter(None, (self._title, *parts)))
+
+    def _arrange(self) -> None:
         """Move the files into their folders. Their order is known only once all of them have come."""
         # Each entry is a folder's path or a file's, and whether it is a file's.
         entries = {(parts[:n], n == len(parts)) for parts in self._received for n in range(1, len(parts) + 1)}
         numbers, wanted = dict[str, str](), dict[tuple[_Parts, bool], tuple[str, str]]()
+        start = secrets.randbelow(10**9)  # So that no number is also a name of the client's.
         for parts, is_file in natsorted(sorted(entries), key=lambda entry: entry[0][-1], alg=ns.IGNORECASE):
             stem, suffix = _split(class_name(parts[-1]).casefold(), is_file)
-            number = numbers.setdefault(stem, f"{len(numbers):07}")
+            number = numbers.setdefault(stem, f"{start:09}{len(numbers):07}")
             wanted[parts, is_file] = stem if stem in MEANINGFUL and not is_file else number, suffix
         sharing = Counter((parts[:-1], name) for (parts, _), name in wanted.items())
         variants, folders = dict[tuple[str, bool], int](), dict[_Parts, Path]({(): self.folder})
@@ -79,23 +122,9 @@ class Staged:
                 folders[parts] = path
                 path.mkdir()
 
-    def labelled(self, known: tuple[str, ...] = ()) -> Examples:
-        """The examples under the client's own names, which a table in the folder goes by. Raises `DataError`."""
-        tree = Tree(self._title)
-        for parts, file in self._received.items():
-            tree.add(parts, Member(0, str(file)))
-        try:
-            return read_folder(self._title, labelled=True, split="train", files=tree.files, hints=Hints(known=known))
-        except NoLabelsError as error:  # The library's other ways out are not a client's.
-            raise DataError(error.cause, "Put each class's pictures in a folder of its own.") from error
 
-    def translate(self, message: str) -> str:
-        """With the client's names in place of ours."""
-
-        def theirs(match: re.Match[str]) -> str:
-            return "/".join((self._title, *self._theirs.get(Path(match[0]), ())))
-
-        return re.sub(rf"{re.escape(str(self.folder))}([/\\][\w-]+(\.\w+)?)*", theirs, message)
+def _parts(name: str) -> _Parts:
+    return tuple(part for part in name.split("/") if part not in ("", "."))
 
 
 def _split(name: str, is_file: bool) -> tuple[str, str]:
@@ -107,3 +136,15 @@ def _split(name: str, is_file: bool) -> tuple[str, str]:
 def _append(file: Path, data: bytes) -> None:
     with file.open("ab") as stream:
         stream.write(data)
+
+
+def _stand_in(name: str, wanted: set[str]) -> bytes:
+    """A picture lets the reader go on, and so name all that it wants at once."""
+    wanted.add(name)
+    return _blank() if has_picture_suffix(name) else b""
+
+
+@cache
+def _blank() -> bytes:
+    Image.new("RGB", (16, 16)).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()

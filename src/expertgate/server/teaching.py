@@ -1,150 +1,114 @@
-"""The routes that change the bank."""
+"""The routes that teach a folder, and that follow any learning."""
 
-from collections.abc import AsyncIterator
-from contextlib import ExitStack, closing
-from typing import Annotated, Literal
+import asyncio
+from contextlib import closing
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request
+from fastapi import APIRouter, Depends, Query, Request
 
 from expertgate.bank import Bank
-from expertgate.errors import ConflictError, DataError, Option, OptionError
+from expertgate.errors import ConflictError, ExpertGateError, Option, OptionError
 from expertgate.kinds import load_kind
 from expertgate.kinds.reader import DEFAULT_KIND
-from expertgate.results.changes import Change
-from expertgate.results.tasks import Forgotten, TaskInfo
-from expertgate.server import limits
-from expertgate.server.bodies import boundary, read_chunks, read_parts
-from expertgate.server.failures import for_clients
-from expertgate.server.schemas import Learning, body, refusals
+from expertgate.server.limits import Room
+from expertgate.server.receiving import receive, refusing
+from expertgate.server.schemas import Learning, Preview, Summary, body, refusals
 from expertgate.server.staging import Staged
-from expertgate.server.teacher import Teacher
+from expertgate.server.teacher import LOADING, Run, Teacher
+from expertgate.server.wording import for_the_page
+from expertgate.store.folder import afresh
 from expertgate.store.manifest import task_name
 
 # In the query and not the path, where a name such as ".." or "a/b" would not survive.
 Name = Annotated[str, Query(description="The task's name.")]
-ClassName = Annotated[str | None, Query(alias="class", description="One class, and not the whole task.")]
-_MISSING = {404: "The bank has no such task or class."}
+_FOLDER = "A folder's files, each named by its path within it, such as robin/1.jpg."
+_MALFORMED = {400: "The name, an option or the body is malformed, or this kind cannot be uploaded."}
 
 
-def teaching(bank: Bank, teacher: Teacher, allowed: bool) -> APIRouter:
-    async def check_allowed() -> None:
-        if not allowed:
-            raise HTTPException(403, "this server does not change its bank. Start it with --allow-learning.")
+def teaching(bank: Bank, teacher: Teacher, room: Room) -> APIRouter:
+    router = APIRouter()
 
-    refused = refusals({403: "The server was started without --allow-learning."})
-    router = APIRouter(dependencies=[Depends(check_allowed)], responses=refused)
+    def asked(
+        name: Name,
+        kind: Annotated[str | None, Query(description="For the first task: one that GET /kinds lists.")] = None,
+        # Any other encoder's name could be a path, or make the server download something.
+        encoder: Annotated[Literal["light"] | None, Query(description="For the bank's first task.")] = None,
+        add: Annotated[bool, Query(description="Teach a known task more examples or classes.")] = False,
+        replace: Annotated[bool, Query(description="Start a known task again.")] = False,
+        steps: Annotated[int | None, Query(ge=1, description="Training steps, for an expert that trains.")] = None,
+        label: Annotated[str | None, Query(description="The labels' column, or a pattern on the names.")] = None,
+        group: Annotated[str | None, Query(description="A pattern that names each picture's object.")] = None,
+    ) -> dict[str, Any]:
+        """The keywords of `Bank.learn`."""
+        name, chosen = task_name(name), kind or bank.kind or DEFAULT_KIND
+        if load_kind(chosen).display.folder is None:
+            raise OptionError(f"the data of a {chosen} bank cannot be uploaded.", "Teach it with `expertgate learn`.")
+        if not (add or replace) and name in (task.name for task in bank.tasks()):
+            cause = f"the bank has a task {name!r}."
+            raise ConflictError(cause, t"Give {Option('add', True)} or {Option('replace', True)}, or another name.")
+        options = {"task": name, "kind": kind, "encoder": encoder, "add": add, "replace": replace}
+        return options | {"steps": steps, "label": label, "group": group}
+
+    @router.post(
+        "/tasks/preview",
+        response_description="What would be learned, or the files that are needed to tell.",
+        responses=refusals(_MALFORMED | {409: "The name is taken.", 422: "The folder cannot be learned as it is."}),
+        openapi_extra=body(f"{_FOLDER} Any of them may be sent empty."),
+    )
+    async def preview(request: Request, options: Annotated[dict[str, Any], Depends(asked)]) -> Preview:
+        """Say what `POST /tasks` would read, as `expertgate learn --dry-run` does. Nothing is changed."""
+        with room.look(), closing(await receive(request, options["task"])) as staged, refusing(staged, bank.path):
+            return staged.translate(await asyncio.to_thread(_preview, bank, staged, options))
 
     @router.post(
         "/tasks",
         status_code=202,
         response_description="Learning has begun. GET /learning follows it.",
         responses=refusals(
-            {
-                400: "The name, an option or the body is malformed, or this kind cannot be uploaded.",
+            _MALFORMED
+            | {
                 409: "Another task is being learned, the name is taken, or the upload was stopped.",
                 413: "The folder is too large.",
             }
         ),
-        openapi_extra=body("A folder's files, each named by its path within it, such as robin/1.jpg.", raw=False),
+        openapi_extra=body(_FOLDER),
     )
-    async def learn(
-        request: Request,
-        name: Name,
-        kind: Annotated[str | None, Query(description="One that GET /kinds lists. The first task needs it.")] = None,
-        # Any other encoder's name could be a path, or make the server download something.
-        encoder: Annotated[Literal["light"] | None, Query(description="For the bank's first task.")] = None,
-        add: Annotated[bool, Query(description="Teach a known task more examples or classes.")] = False,
-        replace: Annotated[bool, Query(description="Start a known task again.")] = False,
-        steps: Annotated[int | None, Query(ge=1, description="Training steps, for an expert that trains.")] = None,
-    ) -> Learning | None:
+    async def learn(request: Request, options: Annotated[dict[str, Any], Depends(asked)]) -> Learning:
         """Learn a task from a folder, in the background, as `expertgate learn` does."""
-        name = task_name(name)
-        if not (chosen := kind or bank.kind):
-            raise OptionError("the first task fixes the kind.", t"Give one, such as {Option('kind', DEFAULT_KIND)}.")
-        if load_kind(chosen).display.folder is None:
-            raise OptionError(f"the data of a {chosen} bank cannot be uploaded.", "Teach it with `expertgate learn`.")
-        if not (between := boundary(request)):
-            raise HTTPException(400, "the body is not a folder. Send its files as multipart/form-data.")
-        if (earlier := teacher.latest) and earlier.state == "running":
-            raise HTTPException(409, f"{earlier.task!r} is being learned. Wait for it, or stop it.")
-        if not (add or replace) and name in (task.name for task in bank.tasks()):
-            cause = f"the bank has a task {name!r}."
-            raise ConflictError(cause, t"Give {Option('add', True)} or {Option('replace', True)}, or another name.")
-        teacher.expect(name)
-        try:
-            staged = await _receive(name, _until_stopped(request, teacher), between)
-        except BaseException as error:
-            teacher.abandon(name, error.detail if isinstance(error, HTTPException) and not teacher.stopping else None)
-            raise
-        teacher.start(name, staged, kind=chosen, encoder=encoder, add=add, replace=replace, steps=steps)
-        return teacher.latest
 
-    @router.delete(
-        "/tasks",
-        response_description="It is forgotten.",
-        responses=refusals(_MISSING | {409: "Other tasks read from it, or too little of it would be left."}),
-    )
-    def forget(
-        name: Name,
-        label: ClassName = None,
-        cascade: Annotated[bool, Query(description="Also forget the tasks that read from it.")] = False,
-    ) -> Forgotten:
-        """Delete a task for good, or drop one of its classes, as `expertgate forget` does."""
-        return bank.forget(name, label=label, cascade=cascade)
+        def work(run: Run, own: Bank, staged: Staged) -> dict[str, Any]:
+            data = staged.mount()
+            learned = afresh(lambda: own.learn(data=data, on_read=lambda _: run.report(LOADING), **options))
+            run.note(own, learned.task.name)
+            return {"learned": learned}
 
-    @router.post(
-        "/rename", response_description="The task.", responses=refusals(_MISSING | {409: "The name is taken."})
-    )
-    def rename(
-        name: Name,
-        to: Annotated[str, Query(description="The new name.")],
-        label: ClassName = None,
-        join: Annotated[bool, Query(description="Let the class join another of that name.")] = False,
-    ) -> TaskInfo:
-        """Rename a task or a class, as `expertgate rename` does."""
-        return bank.rename(name, to=to, label=label, join=join)
+        return await teacher.teach(request, options["task"], lambda run, staged: work)
 
-    @router.post(
-        "/undo", response_description="What was taken back.", responses=refusals(_MISSING | {409: "There is none."})
-    )
-    def undo(name: Name) -> Change:
-        """Take back a task's last change, as `expertgate undo` does."""
-        return bank.undo(name)
-
-    @router.get("/history", response_description="Task by task, the latest first.")
-    def history() -> list[Change]:
-        """The changes that can be taken back."""
-        return bank.history()
-
-    @router.get("/learning", response_description="Null if no task has been sent since the server started.")
+    @router.get("/learning", response_description="Null if nothing has been sent to learn.")
     async def progress() -> Learning | None:
-        """How the latest task is getting on, or how it ended."""
+        """How the latest run is getting on, or how it ended."""
         return teacher.latest
 
-    @router.delete("/learning", status_code=202, response_description="It stops soon, unless it is all but done.")
-    async def stop() -> Learning | None:
+    @router.delete("/learning", status_code=202, response_description="It is stopping, or had ended already.")
+    async def stop(
+        name: Annotated[str | None, Query(description="Stop only if this is the task being learned.")] = None,
+    ) -> Learning | None:
         """Stop learning, and leave the bank as it was."""
-        teacher.stop()
+        if teacher.latest and name in (None, teacher.latest.task):
+            await asyncio.to_thread(teacher.stop)
         return teacher.latest
 
     return router
 
 
-async def _until_stopped(request: Request, teacher: Teacher) -> AsyncIterator[bytes]:
-    async for chunk in read_chunks(request, limits.UPLOAD):
-        if teacher.stopping:
-            raise HTTPException(409, "learning was stopped while the folder was arriving. Send it again.")
-        yield chunk
-
-
-async def _receive(name: str, chunks: AsyncIterator[bytes], between: bytes) -> Staged:
+def _preview(bank: Bank, staged: Staged, options: dict[str, Any]) -> Preview:
+    """Whatever was concluded from a file that came empty, a refusal too, does not count."""
+    wanted = set[str]()
     try:
-        with ExitStack() as unless_whole:
-            staged = unless_whole.enter_context(closing(Staged(name)))
-            await read_parts(chunks, between, limits.UPLOAD_FILES, staged.receive)
-            unless_whole.pop_all()
-            return staged
-    except DataError as error:
-        raise HTTPException(400, for_clients(error)) from error
-    except OSError as error:
-        raise HTTPException(507, f"the server cannot store the folder: {error.strerror}. Free some space.") from error
+        found = bank.dry_run(data=staged.mount(wanted), **options)
+    except ExpertGateError:
+        if not wanted:
+            raise
+    if wanted:
+        return Preview(wanted=sorted(wanted))
+    return Preview(summary=Summary.model_validate(found), notes=[*map(for_the_page, found.notes)])

@@ -160,3 +160,18 @@ def test_a_validation_set_sets_the_threshold(line):
     asked = washers(1, "scratch", 6)
     line.learn("washers", washers(5), validation=washers(10, "scratch"), replace=True)
     assert line.predict(asked)[0].label == "good"
+
+
+def test_a_verdict_is_corrected_over_http(line, parts, serve, until):
+    client, (task, *_) = serve(line.path, learning=True), line.tasks()
+    picture = next((parts / task.name / "test/good").iterdir())
+
+    def send(label):
+        rows = json.dumps([{"input": "1.png", "task": task.name, "label": label}])
+        return client.post("/correct", files={"file": ("1.png", picture.read_bytes()), "corrections": (None, rows)})
+
+    assert "Give good or anomalous." in send("bad").json()["error"]
+    other = "good" if line.predict(picture).label == "anomalous" else "anomalous"
+    assert send(other.title()).status_code == 202
+    until(lambda: client.get("/learning").json()["state"] != "running")
+    assert line.predict(picture).label == other

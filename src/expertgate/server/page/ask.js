@@ -1,70 +1,114 @@
-// Pictures in, answers out.
+// Taking pictures in, and counting what became of them.
 
-import { call, form } from "./api.js";
-import { discard, fill, waitingCard } from "./cards.js";
-import { $, count, set, make } from "./dom.js";
-import { chosen, onChoice, onDrop } from "./files.js";
+import { bank, ownKind } from "./bank.js";
+import { confirm } from "./dialog.js";
+import { $, button, fill, folded, make, named, offer, option, say } from "./dom.js";
+import { on, sleep } from "./events.js";
+import { chosen, isFolder, onChoice, onDrop } from "./files.js";
+import { clear, isUnknown, items, save, where } from "./items.js";
+import { keepFiles } from "./keeping.js";
+import { bystanders, questions } from "./questions.js";
+import { count, figure } from "./words.js";
+import "./queue.js";
 
-const MOST_CARDS = 200;
-const AT_ONCE = 4; // A browser opens six connections, and the rest of the page needs some.
+/** The page stands still while it waits for each file's size. */
+const AT_ONCE = 64;
 
-let kind = null;
+/** @type {Set<string>} */
+const passed = new Set();
+let listed = "";
 
-export function showAsking(bank, tasks, kinds) {
-  kind = bank.kind && kinds[0];
-  $("answers").dataset.output = !kind?.captions.length ? "none" : kind.frames > 1 ? "frames" : "picture";
-  $("invitation").textContent = !kind ? "Nothing to ask yet" : `Drop ${kind.input}s here`;
+const asking = () => ({ task: $("expert").value, always: $("always").checked });
+
+/** @param {Item} item */
+const isStale = (item) => item.answer && !item.waiting && item.files.length && item.version !== bank.version;
+
+on("bank", () => {
+  const kind = ownKind();
+  $("invitation").textContent = kind ? `Drop ${kind.input}s or a folder here` : "Nothing to ask yet";
   $("hint").textContent = kind?.hint ?? "Teach the bank its first task, then drop pictures here.";
-  $("choose").disabled = $("expert").disabled = $("always").disabled = !kind;
-  const was = $("expert").value;
-  const options = tasks.map(({ name }) => set(make("option", name), { value: name, selected: name === was }));
-  $("expert").replaceChildren(set(make("option", "Chosen by the gates"), { value: "" }), ...options);
+  for (const control of [$("choose"), $("choose-many"), $("expert"), $("always")]) control.disabled = !kind;
+  offer($("expert"), [option("Chosen by the gates", ""), bank.tasks.map(({ name }) => option(name, name))]);
+  showCounts();
+});
+on("items", showCounts);
+
+/** @param {Entry[]} found */
+async function ask(found) {
+  const kind = ownKind();
+  if (!kind || !found.length) return;
+  const files = found.filter((one) => !isFolder(one));
+  const aside = bystanders(files);
+  for (const { path } of aside) passed.add(path);
+  const wanted = files.filter((one) => !aside.has(one));
+  const [all, query] = [questions(wanted, kind.frames), asking()];
+  const copies = [];
+  say($("notice"), all.length ? "" : "That folder is empty.");
+  for (let first = 0; first < all.length; first += AT_ONCE) {
+    const asked = all.slice(first, first + AT_ONCE).map(({ name, files }) => {
+      // The same file again is the same question, and keeps its fix.
+      const id = JSON.stringify([name, files.map(({ file }) => [file.size, file.lastModified])]);
+      const item = { ...items.get(id), id, name, files, query, waiting: true };
+      items.set(id, item);
+      return item;
+    });
+    save(asked);
+    copies.push(keepFiles(asked));
+    await sleep(0);
+  }
+  const kept = await Promise.all(copies);
+  if (kept.includes(false)) say($("notice"), "The browser cannot keep all of these files through a reload.");
 }
 
-async function ask(files) {
-  if (!files.length) return;
-  const all = kind?.frames > 1 ? clips(files) : files.map((one) => ({ name: one.path, files: [one] }));
-  const waiting = all.slice(0, MOST_CARDS).map((question) => [question, waitingCard(question, kind?.captions[0])]);
-  $("answers").prepend(...waiting.map(([, card]) => card));
-  [...$("answers").children].slice(MOST_CARDS).forEach(discard);
-  $("clear").hidden = false;
-  $("summary").textContent = `Asking about ${count(waiting.length, kind?.input ?? "picture")}…`;
+/** @type {(some: Item[], query?: Query) => void} */
+export const askAgain = (some, query = asking()) => {
+  for (const item of some) Object.assign(item, { waiting: true, query });
+  save(some);
+};
 
-  const query = { task: $("expert").value, always: $("always").checked };
-  const tally = { answered: 0, unknown: 0, failed: 0 };
-  async function work() {
-    while (waiting.length) {
-      const [{ files }, card] = waiting.shift();
-      if (!card.isConnected) continue;
-      const body = files.length > 1 ? form(files) : files[0].file;
-      const [answer] = [await call("POST", "predict", { query, body }).catch(({ message }) => ({ error: message }))].flat();
-      fill(card, answer, kind?.captions[1]);
-      tally[answer.error ? "failed" : answer.task === null ? "unknown" : "answered"]++;
-    }
-  }
-  await Promise.all(Array.from({ length: AT_ONCE }, work));
-  const counts = Object.entries(tally).flatMap(([what, number]) => (number ? `${number} ${what}` : []));
-  const left = all.length > MOST_CARDS ? ` These are the first ${MOST_CARDS}. For more, use expertgate predict.` : "";
-  if (!$("clear").hidden) $("summary").textContent = counts.length ? `${counts.join(", ")}.${left}` : "";
-}
-
-/** Each video is a clip, and so are the frames of each folder. Only the last frames count, so only they are sent. */
-function clips(files) {
-  const found = new Map();
-  for (const one of files) {
-    const video = !/\.(jpe?g|jpe|jfif|png|webp|tiff?|bmp|gif|avif|hei[cf]|jp2|p[pgb]m)$/i.test(one.path);
-    const key = video ? one.path : one.path.replace(/[^/]*$/, "");
-    found.set(key, { name: key || one.path, video, files: [...(found.get(key)?.files ?? []), one].slice(-kind.frames) });
-  }
-  return [...found.values()];
+function showCounts() {
+  const done = where((item) => !item.waiting);
+  const failed = done.filter((item) => item.error);
+  const unknown = done.filter(isUnknown).length;
+  const tally = { answered: done.length - failed.length - unknown, unknown, failed: failed.length };
+  const counts = Object.entries(tally).flatMap(([what, number]) => (number ? `${figure(number)} ${what}` : []));
+  const busy = done.length < items.size;
+  const far = busy ? `Asked ${figure(done.length)} of ${figure(items.size)}${counts.length ? ": " : ""}` : "";
+  $("summary").ariaBusy = String(busy);
+  say($("summary"), items.size ? `${far}${counts.join(", ")}${busy ? "…" : "."}` : "");
+  Object.assign($("asked"), { hidden: !busy, value: done.length / (items.size || 1) });
+  $("clear").hidden = !items.size;
+  $("stale").hidden = !ownKind() || !done.some(isStale);
+  if (listed === JSON.stringify([failed.map(({ id, error }) => [id, error]), passed.size])) return;
+  listed = JSON.stringify([failed.map(({ id, error }) => [id, error]), passed.size]);
+  const open = [...$("failures").querySelectorAll("details")].map((one) => one.open);
+  const retry = () => {
+    $("summary").focus();
+    askAgain(failed);
+  };
+  fill(
+    $("failures"),
+    folded(`${figure(failed.length)} failed`, failed, ({ name, error }) => [make("b", named(name)), `: ${error}`]),
+    folded(`${count(passed.size, "sidecar or note", "sidecars or notes")} passed over`, [...passed], named),
+    failed.length && button("button.quiet", "Retry", retry, "those that failed"),
+  );
+  for (const [at, one] of [...$("failures").querySelectorAll("details")].entries()) one.open = open[at] ?? false;
 }
 
 onChoice($("choose"), $("files"), ask);
-onDrop(document.documentElement, $("ask").querySelector(".drop"), ask);
-document.onpaste = (event) => ask(chosen(event.clipboardData.files));
-$("clear").onclick = () => {
-  [...$("answers").children].forEach(discard);
-  $("summary").textContent = "";
-  $("clear").hidden = true;
+onChoice($("choose-many"), $("ask-folder"), ask);
+onDrop(document.documentElement, $("ask-drop"), ask);
+document.onpaste = (event) => ask(chosen(event.clipboardData?.files));
+$("again").onclick = () => {
+  $("summary").focus();
+  askAgain(where(isStale));
+};
+$("clear").onclick = async () => {
+  const fixes = count(where((item) => item.fix).length, "fix", "fixes");
+  const question = { title: "Clear the answers?", text: `${fixes} will be lost, and not taught.`, yes: "Clear them" };
+  if (where((item) => item.fix).length && (await confirm({ ...question, danger: true })) === null) return;
+  passed.clear();
+  say($("notice"), "");
+  clear();
   $("choose").focus();
 };

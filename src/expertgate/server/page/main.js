@@ -1,35 +1,35 @@
-// Keeps the page in step with the bank, which the command line may change at any time.
+// Puts the page together, and keeps it in step with the server.
 
-import { call, token } from "./api.js";
-import { showAsking } from "./ask.js";
-import { $ } from "./dom.js";
-import { showTasks } from "./tasks.js";
-import { resume, showTeaching } from "./teach.js";
+import { statusOf, token } from "./api.js";
+import { bank, refresh } from "./bank.js";
+import { $, say } from "./dom.js";
+import { on, sleep } from "./events.js";
+import { restore } from "./items.js";
+import { reason } from "./words.js";
+import "./ask.js";
+import "./correct.js";
+import "./csv.js";
+import "./groups.js";
+import "./tasks.js";
+import "./teach.js";
 
-const EVERY = 3000;
-let shown;
+/** Seconds between looks at the bank, and at a run. */
+const [EVERY, OFTEN] = [2, 0.3];
+let restored = false;
 
-async function refresh() {
+async function look(briefly = false) {
   try {
-    const [bank, tasks] = await Promise.all([call("GET", "bank"), call("GET", "tasks")]);
+    await refresh(briefly);
     $("trouble").hidden = $("unlock").hidden = true;
-    $("main").hidden = false;
-    // Drawing again would take the keyboard's focus away.
-    if (shown !== (shown = JSON.stringify([bank, tasks]))) {
-      const kinds = await call("GET", "kinds").catch((error) => {
-        shown = null;
-        throw error;
-      });
-      document.title = `${bank.name} · expertgate`;
-      $("bank").textContent = [bank.name, bank.kind].filter(Boolean).join(" · ");
-      for (const show of [showAsking, showTasks, showTeaching]) show(bank, tasks, kinds);
-    }
-    if (bank.learning) await resume();
-  } catch ({ status, message }) {
-    $("trouble").hidden = status === 401;
-    if ($("trouble").textContent !== message) $("trouble").textContent = message;
-    if (status !== 401) return;
-    $("main").hidden = true;
+    $("main").hidden = $("sections").hidden = false;
+    if (!restored) restore();
+    restored = true;
+  } catch (error) {
+    const locked = statusOf(error) === 401;
+    $("trouble").hidden = locked;
+    say($("trouble"), `${reason(error)} The page will go on by itself once that is mended.`);
+    if (!locked) return;
+    $("main").hidden = $("sections").hidden = true;
     $("unlock").hidden = false;
     $("wrong-token").textContent = token.get() ? "That is not this server's token." : "";
     $("token").select();
@@ -37,12 +37,23 @@ async function refresh() {
   }
 }
 
+on("bank", () => {
+  const { name, kind } = bank.about;
+  document.title = `${name} · expertgate`;
+  $("bank").textContent = [name, kind].filter(Boolean).join(" · ");
+});
 $("unlock").onsubmit = async (event) => {
   event.preventDefault();
   token.set($("token").value.trim());
-  await refresh();
+  await look();
   $("choose").focus();
 };
-document.addEventListener("bankchange", refresh);
-setInterval(() => document.hidden || !$("unlock").hidden || refresh(), EVERY);
-refresh();
+document.onvisibilitychange = () => document.hidden || !$("unlock").hidden || look();
+
+await look();
+for (let waited = 0; ; waited += OFTEN) {
+  await sleep(OFTEN);
+  const due = waited >= EVERY;
+  if (due) waited = 0;
+  if (!document.hidden && $("unlock").hidden && (due || bank.run?.state === "running")) await look(!due);
+}

@@ -1,72 +1,67 @@
-// The list of tasks, and forgetting one.
+// The list of tasks, with their classes.
 
 import { call } from "./api.js";
-import { $, count, make, percent, set } from "./dom.js";
+import { bank, ownKind } from "./bank.js";
+import { $, button, fill, make, named, set } from "./dom.js";
+import { on } from "./events.js";
+import { forgetClass, forgetTask, renameClass, renameTask, undo } from "./mend.js";
+import { count, facts, figure, reason } from "./words.js";
 
-const CLASSES = 12;
+/** @type {Set<string>} The tasks whose classes are shown. */
+const opened = new Set();
 
-export function showTasks(bank, tasks, [kind]) {
-  $("no-tasks").hidden = tasks.length > 0;
-  const rows = tasks.map((task) => {
-    const chips = (names) => make("ul.chips", names.map((name) => make("li", name)));
-    const more = task.classes.slice(CLASSES);
-    const button = set(make("button.quiet", "Forget"), { ariaLabel: `Forget ${task.name}` });
-    button.onclick = () => askToForget(task.name, readers(task.name, tasks));
-    return make(
+on("bank", () => {
+  const kind = ownKind();
+  $("no-tasks").hidden = bank.tasks.length > 0;
+  fill($("tasks"), kind && bank.tasks.map((task) => row(task, kind)));
+});
+
+/** @type {(task: Task, kind: Kind) => Child} */
+const row = (task, kind) => {
+  const { name } = task;
+  const last = bank.history.find((one) => one.task === name);
+  const actions = make(
+    "div.actions",
+    last && button("button.quiet", "Undo", () => undo(last), `the last change of ${name}`),
+    button("button.quiet", "Rename", () => renameTask(name), name),
+    button("button.quiet", "Forget", () => forgetTask(name), name),
+  );
+  return make(
+    "li",
+    make("div.row", make("h3", named(name)), bank.about.learning && actions),
+    make("p.muted", facts(task, kind)),
+    bank.about.drift.map((one) => one.task === name && make("p.error", drifting(one))),
+    task.classes.length && classes(task),
+  );
+};
+
+/** @param {Drift} drift */
+const drifting = ({ outside, inputs }) =>
+  `${outside} of its last ${inputs} inputs fell just outside it. If they come from a new source, add a few of them.`;
+
+/**
+ * They are counted only when they are shown, since that reads the task's statistics.
+ * @param {Task} task
+ */
+function classes({ name, classes: labels }) {
+  const list = make("ul.classes");
+  const details = make("details", make("summary", count(labels.length, "class", "classes")), list);
+
+  /** @param {Record<string, number | null>} counts */
+  const line = (counts) => (/** @type {string} */ label) =>
+    make(
       "li",
-      make("div.row", make("h3", task.name), bank.learning && button),
-      make("p.muted", facts(task, kind)),
-      ...bank.drift.filter((one) => one.task === task.name).map((one) => make("p.error", drifting(one))),
-      task.classes.length && chips(task.classes.slice(0, CLASSES)),
-      more.length && make("details", make("summary", count(more.length, "more class", "more classes")), chips(more)),
+      make("span", named(label), " ", counts[label] != null && make("small.muted", figure(counts[label]))),
+      bank.about.learning && [
+        button("button.quiet", "Rename", () => renameClass(name, label), `class ${label}`),
+        button("button.quiet", "Forget", () => forgetClass(name, label), `class ${label}`),
+      ],
     );
-  });
-  $("tasks").replaceChildren(...rows);
-}
-
-function drifting({ outside, inputs }) {
-  return `${outside} of its last ${inputs} inputs fell just outside it. If they come from a new source, add a few of them.`;
-}
-
-export function facts({ examples, groups, accuracy, accuracy_interval: bounds, untried, gain, score }, kind) {
-  const interval = bounds ? ` (${bounds.map((one) => Math.round(100 * one)).join("–")})` : "";
-  return [
-    count(examples, kind.example),
-    groups !== null && count(groups, "independent group"),
-    accuracy !== null && `${percent(accuracy)}${interval} balanced accuracy`,
-    untried.length && `${count(untried.length, "class", "classes")} untried`,
-    gain !== null && `${gain < 0 ? "" : "+"}${gain.toFixed(1)} dB validation gain`,
-    score !== null && `score ${score.toFixed(1)}`,
-  ].filter(Boolean).join(" · ");
-}
-
-/** The tasks whose columns need this one's. A set visits what is added to it on the way. */
-function readers(name, tasks) {
-  const found = new Set([name]);
-  for (const parent of found) for (const task of tasks) if (task.parents.includes(parent)) found.add(task.name);
-  return [...found].slice(1);
-}
-
-function askToForget(name, others) {
-  const list = (names) => names.map((one) => `“${one}”`).join(", ");
-  const also = others.length ? `The tasks that read from it will be forgotten too: ${list(others)}. ` : "";
-  $("confirm-title").textContent = `Forget “${name}”?`;
-  $("confirm-text").textContent = `${also}This cannot be undone.`;
-  $("forget").onclick = async () => {
-    $("confirm").close();
-    // A task that was learned while the question stood must not go without having been named.
-    const now = await call("GET", "tasks").then((tasks) => readers(name, tasks), () => others);
-    if (now.some((one) => !others.includes(one))) return askToForget(name, now);
-    $("tasks-title").focus();
-    $("forgotten").textContent = await call("DELETE", "tasks", { query: { name, cascade: others.length > 0 } }).then(
-      ({ task, dependants, descendants }) =>
-        `Forgot ${list([task, ...dependants])}.` +
-        (descendants.length ? ` Experts that were started from it keep working: ${list(descendants)}.` : ""),
-      ({ message }) => message,
-    );
-    document.dispatchEvent(new Event("bankchange"));
+  const ontoggle = async () => {
+    opened[details.open ? "add" : "delete"](name);
+    if (!details.open) return;
+    const found = call("GET classes", { query: { name } }).then((counts) => labels.map(line(counts[name])));
+    fill(list, await found.catch((error) => make("li.error", reason(error))));
   };
-  $("confirm").showModal();
+  return set(details, { ontoggle, open: opened.has(name) });
 }
-
-$("keep").onclick = () => $("confirm").close();

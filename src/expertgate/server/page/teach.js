@@ -1,136 +1,169 @@
-// Teaching a task from a folder, and watching it learn.
+// The form that teaches a task from a folder.
 
-import { call, form } from "./api.js";
-import { $, count, make, percent, set, sleep } from "./dom.js";
-import { onChoice, onDrop } from "./files.js";
-import { facts } from "./tasks.js";
+import { Failure, form } from "./api.js";
+import { bank, findTask } from "./bank.js";
+import { $, alone, button, fill, make, offer, option } from "./dom.js";
+import { on, sleep } from "./events.js";
+import { isFolder, onChoice, onDrop } from "./files.js";
+import { preview } from "./preview.js";
+import { start } from "./run.js";
+import { count, quoted, reason } from "./words.js";
 
-const MOST_SKIPPED = 100;
+/** Seconds for which typing must pause before the folder is looked at again. */
+const PAUSE = 0.3;
 
-let [bank, tasks, kinds, files, suggested, upload] = [{}, [], [], [], "", null];
-const kind = () => kinds.find(({ name }) => name === (bank.kind ?? $("kind").value)) ?? kinds[0];
-const trains = () => kind().trains;
-const known = () => tasks.find(({ name }) => name === $("name").value.trim().normalize());
-const busy = () => !$("running").hidden;
+/** @type {Entry[]} */
+let files = [];
+/** The name of the one folder that holds them all, if there is one. */
+let top = "";
+/** The usual kind is only named when the user insists on it, so that data of another kind is refused. */
+let insisted = false;
+/** @type {{id: string, files: Entry[]} | null} The run that this form began. */
+let own = null;
+let looking = { control: new AbortController(), passed: Promise.resolve(false) };
 
-export function showTeaching(...latest) {
-  [bank, tasks, kinds] = latest;
-  const was = $("kind").value;
-  const option = ({ name, purpose }) => set(make("option", purpose), { value: name, selected: name === was });
-  $("kind").replaceChildren(...kinds.filter(({ folder }) => folder).map(option));
-  arrange();
-}
-
-/** Pick up what was begun before a reload, or by another client. */
-export async function resume() {
-  if (!busy() && (await call("GET", "learning"))?.state === "running" && !busy()) run(async () => {});
-}
+const name = () => $("name").value.trim().normalize();
+const known = () => findTask(name());
+const kind = () => bank.kinds.find((one) => one.name === (bank.about.kind ?? $("kind").value)) ?? bank.kinds[0];
 
 function arrange() {
-  $("teach").hidden = !bank.learning;
-  $("no-upload").hidden = Boolean(kind().folder);
-  $("lesson").hidden = !kind().folder || busy();
-  $("kind-row").hidden = Boolean(bank.kind);
-  $("light-row").hidden = Boolean(bank.kind) || trains();
-  $("steps-row").hidden = $("steps").disabled = !trains();
+  const { folder, trains, labelled, frames, verdicts } = kind();
+  $("teach").hidden = $("to-teach").hidden = !bank.about.learning;
+  $("no-upload").hidden = Boolean(folder);
+  $("lesson").hidden = !folder;
+  $("kind-row").hidden = Boolean(bank.about.kind);
+  // Kinds that train use it anyway, and verdicts need a finer one.
+  $("light-row").hidden = Boolean(bank.about.kind) || trains || verdicts.length > 0;
+  $("steps-row").hidden = $("steps").disabled = !trains;
+  $("label-row").hidden = !labelled;
+  $("more").hidden = frames > 1;
   $("mode-row").hidden = $("mode").disabled = !known();
   // A trained expert needs its old examples too.
-  $("add").disabled = Boolean(known()?.expert) && known().expert !== "linear";
-  $("layout").textContent = `Drop here ${kind().folder}.`;
+  $("add").disabled = trains;
+  $("layout").textContent = `Drop here ${folder}.`;
 }
 
+/** @returns {Query} */
+const query = () => ({
+  name: name(),
+  kind: (insisted || !kind().usual) && kind().name,
+  encoder: !$("light-row").hidden && $("light").checked && "light",
+  steps: kind().trains && $("steps").value,
+  label: kind().labelled && $("label").value.trim(),
+  group: !$("more").hidden && $("group").value.trim(),
+  [$("mode").value]: Boolean(known()),
+});
+
+/** The folder is the data set, unless it is being added under the name of one of the task's classes. */
+function lesson() {
+  const isClass = $("mode").value === "add" && known()?.classes.includes(top.normalize());
+  return !top || isClass ? files : files.map(({ file, path }) => ({ file, path: path.slice(top.length + 1) || "/" }));
+}
+
+/** @param {Entry[]} found */
 function choose(found) {
-  // One folder is the data set, and gives its name. Several things are its contents.
-  const top = found[0]?.path.split("/")[0];
-  const whole = found.length > 0 && found.every(({ path }) => path.startsWith(`${top}/`));
-  files = whole ? found.map(({ file, path }) => ({ file, path: path.slice(top.length + 1) })) : found;
-  if ($("name").value === suggested) $("name").value = suggested = whole ? top : "";
-  $("chosen").textContent = `${whole ? `${top}: ` : ""}${count(files.length, "file")}`;
-  $("name").focus();
-  rename();
+  const first = found[0]?.path.split("/")[0];
+  const whole = found.length > 0 && found.every(({ path }) => path.startsWith(`${first}/`));
+  const suggested = !name() || $("name").value === top;
+  [files, top, insisted] = [found, whole ? first : "", false];
+  if (suggested && $("name").value !== top) {
+    $("name").value = top;
+    $("mode").value = "";
+  }
+  const { length } = files.filter((one) => !isFolder(one));
+  $("chosen").textContent = found.length ? `${top && `${top}: `}${count(length, "file")}` : "";
+  if (found.length) $("name").focus();
+  look();
 }
 
-/** Neither adding nor replacing can be undone, so a choice that was made for one task is not kept for another. */
-function rename() {
-  $("mode").value = "";
+function look() {
   arrange();
-}
-
-function showProgress(task, stage, done, total) {
-  $("stage").textContent = `${task}: ${stage}${total ? `, ${percent(done / total)}` : "…"}`;
-  if (total) $("progress").value = done / total;
-  else $("progress").removeAttribute("value");
-}
-
-async function run(begin) {
-  const focused = $("teach").contains(document.activeElement);
-  $("outcome").replaceChildren();
-  $("running").hidden = false;
-  arrange();
-  if (focused) $("running").focus();
-  let now;
-  try {
-    await begin();
-    while ((now = await call("GET", "learning"))?.state === "running") {
-      showProgress(now.task, now.stage, now.done, now.total);
-      await sleep(0.25);
+  looking.control.abort();
+  fill($("refusal"));
+  const control = new AbortController();
+  const ready = files.length > 0 && name() !== "" && (!known() || $("mode").value !== "");
+  fill($("preview"), ready && make("p.muted", "Looking at the folder…"));
+  const show = async () => {
+    await sleep(PAUSE);
+    try {
+      control.signal.throwIfAborted();
+      fill($("preview"), await preview(lesson(), query(), control.signal));
+      return true;
+    } catch (error) {
+      if (control.signal.aborted) return false;
+      fill($("preview"));
+      refuse(error);
+      return false;
     }
-  } catch ({ message }) {
-    now = upload?.signal.aborted ? {} : { error: message };
+  };
+  looking = { control, passed: ready ? show() : Promise.resolve(false) };
+}
+
+/** @param {unknown} error */
+function refuse(error) {
+  fill($("refusal"), make("p.error", reason(error)), error instanceof Failure && error.advice.map(follow));
+}
+
+/**
+ * A button that does as the advice says, if this form can.
+ * @param {Advice} advice
+ */
+function follow({ option: which, value }) {
+  const other = which === "kind" && bank.kinds.find((one) => one.name === value);
+  if (!other && which !== "label") return null;
+  return button("button", `Use ${other ? quoted(other.purpose) : value}`, () => {
+    $(other ? "kind" : "label").value = String(value);
+    if (other) insisted = true;
+    else $("more").setAttribute("open", "");
+    $("learn").focus();
+    look();
+  });
+}
+
+const learn = alone($("learn"), async () => {
+  if (!files.length) return refuse("choose a folder first.");
+  // A refusal may have been the link's doing, so it is asked for again.
+  if (!(await looking.passed)) look();
+  if (!(await looking.passed)) return;
+  fill($("refusal"));
+  try {
+    const [sent, whole] = [lesson(), files];
+    const run = await start("POST tasks", { query: query(), body: form(sent) }, sent, name());
+    own = run && { id: run.id, files: whole };
+    clearIfLearned();
+  } catch (error) {
+    refuse(error);
+    $("learn").focus();
   }
-  upload = null;
-  if (now?.learned) {
-    files = [];
-    $("name").value = $("chosen").textContent = suggested = "";
+});
+
+/** Only its own success empties the form. */
+function clearIfLearned() {
+  if (!own || own.id !== bank.run?.id || bank.run.state !== "learned") return;
+  if (own.files === files) {
+    for (const field of [$("name"), $("mode"), $("label"), $("group")]) field.value = "";
+    choose([]);
   }
-  $("outcome").append(...describe(now ?? {}).filter(Boolean));
-  if ($("running").contains(document.activeElement)) $("outcome").focus();
-  $("running").hidden = true;
+  own = null;
+}
+
+on("bank", () => {
+  const kinds = bank.kinds.filter(({ folder }) => folder).toSorted((a, b) => Number(b.usual) - Number(a.usual));
+  offer(
+    $("kind"),
+    kinds.map((one) => option(one.purpose, one.name)),
+  );
   arrange();
-  document.dispatchEvent(new Event("bankchange"));
-}
-
-function describe({ error, learned }) {
-  if (!learned) return [error ? make("p.error", error) : make("p", "Stopped. The bank is as it was.")];
-  const { task, overlaps, skipped } = learned;
-  const reasons = skipped.slice(0, MOST_SKIPPED).map(({ input, reason }) => make("li", `${input}: ${reason}`));
-  return [
-    make("p", make("strong", `Learned “${task.name}”.`), ` ${facts(task, kind())}.`),
-    task.gain < 0 && make("p.warning", "Its expert is worse than doing nothing. Give it more data or more steps."),
-    ...overlaps.map(({ task, takes, gives }) =>
-      make(
-        "p.warning",
-        `It overlaps “${task}”: it will take about ${percent(takes)} of that task's pictures, ` +
-          `and lose about ${percent(gives)} of its own to it.`,
-      ),
-    ),
-    skipped.length && make("details", make("summary", `${count(skipped.length, "file")} skipped`), make("ul", reasons)),
-  ];
-}
-
+});
+on("run", clearIfLearned);
 $("teach").onsubmit = (event) => {
   event.preventDefault();
-  if (!files.length) return $("outcome").replaceChildren(make("p.error", "Choose a folder first."));
-  const query = {
-    name: $("name").value.trim(),
-    kind: kind().name,
-    encoder: !$("light-row").hidden && $("light").checked && "light",
-    steps: trains() && $("steps").value,
-    [$("mode").value]: Boolean(known()),
-  };
-  const sent = (done, total) => showProgress(query.name, "sending", done, total);
-  sent(0, 0);
-  run(async () => {
-    upload = new AbortController();
-    await call("POST", "tasks", { query, body: form(files), sent, signal: upload.signal });
-    upload = null;
-  });
+  learn();
 };
-$("stop").onclick = () => {
-  upload?.abort();
-  call("DELETE", "learning").catch(() => {}); // Whoever is watching the progress reports a server that has gone.
+$("name").oninput = () => {
+  $("mode").value = ""; // A choice that was made for one task is not kept for another.
+  look();
 };
-$("kind").onchange = arrange;
-$("name").oninput = rename;
+$("kind").onchange = $("mode").onchange = $("label").oninput = $("group").oninput = look;
 onChoice($("choose-folder"), $("folder"), choose);
-onDrop($("teach"), $("teach").querySelector(".drop"), choose);
+onDrop($("teach"), $("teach-drop"), choose);

@@ -14,6 +14,7 @@ from expertgate.runtime.state import State, section
 
 NEIGHBOURS = 0.75  # The weight of the 3 x 3 patches around a place.
 WORST = 0.005  # The share of the places that makes a picture's score.
+CALM = 0.1  # The quantile of a picture's errors that even a wide fault leaves alone.
 WORKING_RANK = 32
 _TINY = 1e-6
 
@@ -47,7 +48,7 @@ class Good:
 
 
 class Errors:
-    """A patch's error is h = d sqrt(c), over the root of the picture's median h: some good parts are odd all over."""
+    """A patch's error is h = d sqrt(c), over the root of the picture's calm level: some good parts are odd all over."""
 
     def __init__(self, state: State) -> None:
         self._misfit, self._unlikeness = Misfit(section(state, "places")), Unlikeness(section(state, "prototypes"))
@@ -59,7 +60,7 @@ class Errors:
     def _of(self, x: Tensor) -> Tensor:
         d, c = self._misfit(_with_neighbours(x)[0]), self._unlikeness(x[0])
         h = d.clamp(min=_TINY).log() + c.clamp(min=_TINY).log() / 2
-        return h - h.topk(len(h) // 2).values[-1] / 2  # ONNX has no median.
+        return h - h.topk(math.ceil(CALM * len(h)), largest=False).values[-1] / 2
 
 
 def worst(log_errors: Tensor) -> Tensor:

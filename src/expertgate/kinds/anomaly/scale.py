@@ -31,11 +31,10 @@ def with_scale(held: State) -> State:
     return {**held, "usual": torch.tensor(usual), "spread": torch.tensor(spread)}
 
 
-def far_out(errors: Tensor) -> Tensor:
-    """The positions of the few log errors that lie far above the rest, the furthest first."""
+def outlying(errors: Tensor) -> float:
+    """The log error that only a few of these lie above, if any, far from the rest."""
     if not (most := int(MOST_SUSPECTS * len(errors))):
-        return torch.empty(0, dtype=torch.long)
-    excess = errors - errors.median()
-    deviation = 1.48 * float(excess.abs().median())  # A standard deviation that the outliers cannot sway.
+        return math.inf
+    deviation = 1.48 * float((errors - errors.median()).abs().median())  # One that the outliers cannot sway.
     least = LEAST_FAR * math.sqrt(1 + USUAL_WEIGHT / len(errors))  # A few pictures show little of how parts vary.
-    return excess.topk(min(most, int((excess > max(FAR * deviation, least)).sum()))).indices
+    return max(float(errors.median()) + max(FAR * deviation, least), float(errors.topk(most + 1).values[-1]))

@@ -8,7 +8,7 @@ from expertgate.gates.gaussian import NOVELTY, GaussianGate
 from expertgate.gates.threshold import rejection_threshold, with_margin
 from expertgate.gaussians.discriminant import Discriminant
 
-REACH = 2 / 3
+REACH = 0.85  # Of the way, in log error. Parts that are faulty all over come nearly that far.
 
 
 def lenient_gate(gate: type[Gate], lesson: Lesson, previous: State | None) -> State:

@@ -18,15 +18,16 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
-from benchmarks.anomaly_peers import AnomalyDino, PatchCore
+from benchmarks.anomaly_peers import PEERS, AnomalyDino
 from benchmarks.common import machine, parser, report, seconds
 from benchmarks.drawn_faults import FAULTS, with_fault
 from expertgate import Bank
 from expertgate.encoders.encoder import Encoded, Encoder
 from expertgate.kinds import load_kind
+from expertgate.runtime.threads import one_to_a_core
 
 FEW, DRAWS = 8, 2
-TIMED = 32
+TIMED = 24
 
 
 def good(product):
@@ -123,8 +124,8 @@ def accuracy(products, folder, encoder, strangers):
     report("the largest task", f"{size:.2f} MB", "at most 3", size <= 3)
 
 
-def peers(products):
-    for peer in PatchCore(), AnomalyDino():
+def peers(products, names):
+    for peer in (PEERS[name]() for name in names):
         found = []
         for product in products:
             patches, paths = {path: peer.patches(path) for path in good(product)}, tests(product)
@@ -145,12 +146,12 @@ def speed(products, folder, encoder, anomalib):
     bank.predict(files)
     ours = len(files) / min(seconds(lambda: bank.predict(files)) for _ in range(2))
     report("expertgate, pictures a second, with heat maps", f"{ours:.1f}")
-    for peer in PatchCore(), AnomalyDino():
+    for peer in (make() for make in PEERS.values()):
         one = peer.patches(files[0])
         memory = peer.memory([one] * (count if isinstance(peer, AnomalyDino) else peer.CORESET // len(one)))
 
         def answer(peer=peer, memory=memory):
-            return [peer.score(peer.patches(path), memory) for path in files]
+            return [*one_to_a_core().map(torch.no_grad()(lambda path: peer.score(peer.patches(path), memory)), files)]
 
         rates[peer.name] = len(files) / seconds(answer)
     if anomalib:
@@ -166,6 +167,7 @@ def main():
     options.add_argument("sections", nargs="+", choices=["accuracy", "peers", "speed"])
     options.add_argument("--drawn", action="store_true", help="leave the test split alone")
     options.add_argument("--encoder", default=load_kind("anomaly").presets[None].encoder)
+    options.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS, help="those of the section peers")
     options.add_argument("--strangers", type=Path, help="a folder of JPEG files that show none of the products")
     options.add_argument("--anomalib", metavar="PYTHON", help="an interpreter that has anomalib, to time it too")
     asked = options.parse_args()
@@ -176,11 +178,11 @@ def main():
         if "speed" in asked.sections:
             speed(products, folder, asked.encoder, asked.anomalib)
         if asked.sections != ["speed"]:
+            remember_encodings(asked.out / "tokens")
             print(" " * 36, *(f"{one.name:>13}" for one in products), f"{'mean':>8}")
         if "peers" in asked.sections:
-            peers(products)
+            peers(products, asked.peers)
         if "accuracy" in asked.sections:
-            remember_encodings(asked.out / "tokens")
             accuracy(products, folder, asked.encoder, asked.strangers)
 
 

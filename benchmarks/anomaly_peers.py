@@ -1,5 +1,7 @@
 """Two detectors that keep the good pictures' patches, written after their papers. Each is told the product."""
 
+from functools import partial
+
 import timm
 import torch
 from PIL import Image
@@ -19,26 +21,17 @@ def pixels(path, size):
     return as_tensor(squeeze(Image.open(path).convert("RGB"), size))[None]
 
 
-def nearest(patches, memory):
-    """For each patch, the greatest product with a row of the memory, and that row."""
-    found = [(patches @ part.T).max(1) for part in memory.split(2048)]
-    products, part = torch.stack([one.values for one in found]).max(0)
-    return products, 2048 * part + torch.stack([one.indices for one in found]).gather(0, part[None])[0]
-
-
 class AnomalyDino:
     """Damm et al., 2025: DINOv2-S's last patches at 448 px, by cosine to the nearest of all the good ones.
 
     It has our fast encoder. It lacks the paper's turned copies and background masks, which are chosen by product.
     """
 
-    name = "AnomalyDINO-style"
-
-    def __init__(self):
-        self._encoder = open_encoder(f"{DEFAULT}@448", CPU)
+    def __init__(self, size=448):
+        self.name, self._encoder = f"AnomalyDINO-style@{size}", open_encoder(f"{DEFAULT}@{size}", CPU)
 
     def patches(self, path):
-        tail, trunk = self._encoder.tail, self._encoder.encode(pixels(path, 448), trunk=True).trunk
+        tail, trunk = self._encoder.tail, self._encoder.encode(pixels(path, self._encoder.spec.size), trunk=True).trunk
         tokens = tail.norm(tail.blocks(trunk.to(next(tail.parameters()).dtype)))
         return normalize(tokens[0, tail.num_prefix_tokens :].float()).to(PRECISION)
 
@@ -46,7 +39,7 @@ class AnomalyDino:
         return torch.cat(patches)
 
     def score(self, patches, memory):
-        distances = 1 - (patches.float() * memory[nearest(patches, memory)[1]].float()).sum(1)
+        distances = 1 - torch.stack([(patches @ part.T).amax(1) for part in memory.split(2048)]).amax(0).float()
         return float(distances.topk(len(distances) // 100).values.mean())
 
 
@@ -72,9 +65,12 @@ class PatchCore:
         x, chosen = torch.cat([one.float() @ projection for one in patches]), [0]
         lengths, gaps = x.square().sum(1), torch.full((len(x),), torch.inf)
         while len(chosen) < min(self.CORESET, len(x)):
-            gaps = gaps.minimum(lengths - 2 * x @ x[chosen[-1]] + lengths[chosen[-1]])
+            gaps = gaps.minimum(lengths - x @ (2 * x[chosen[-1]]) + lengths[chosen[-1]])
             chosen.append(int(gaps.argmax()))
         return torch.cat(patches)[chosen].float()
 
     def score(self, patches, memory):
         return float(torch.cdist(patches.float(), memory).amin(1).max())
+
+
+PEERS = {"patchcore": PatchCore, "dino": AnomalyDino, "dino-336": partial(AnomalyDino, 336)}

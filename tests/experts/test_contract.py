@@ -75,3 +75,15 @@ def test_it_grows_and_merges_or_says_why_not(taught, tmp_path, photos, files):
     with pytest.raises(BankError, match="cannot be merged without their data"):
         bank.merge("digits", "shapes", "both")
     assert files(bank.path) == before
+
+
+@pytest.mark.usefixtures("fresh_encoders")
+def test_an_inspector_is_held_to_the_same_without_classes(tmp_path, files):
+    """It does its task from its stored state, whatever the batch, and the same pictures give the same bank."""
+    good, faulty = ([one for one, _ in drawings.part("washers", 6, fault)] for fault in (None, "spot"))
+    for name in "one", "again":
+        (bank := Bank(tmp_path / name)).learn("washers", good, kind="anomaly", encoder="fast@56")
+    assert files(tmp_path / "one") == files(bank.path)
+    together, alone = bank.predict([*good[:2], faulty[0]]), Bank(bank.path).predict(faulty[0])
+    assert [one.label for one in together] == ["good", "good", "anomalous"]
+    assert alone.extra["score"] == pytest.approx(together[-1].extra["score"], abs=0.01)

@@ -43,7 +43,8 @@ class Mistakes:
         unknown = sum(round(one.unknown * one.pictures) for one in found.tasks.values())
         if not (wrong or unknown or self._poorest):
             return "Every answer was right, and no input would be turned away."
-        what = "went to the wrong task" if found.accuracy is None else "got a wrong answer"
+        labelled = any(label is not None for _, label in self._classes)
+        what = "got a wrong answer" if labelled else "went to the wrong task"
         both = sum(one.is_wrong and not one.known for own in self._classes.values() for one in own)
         order = " All are here, starting with the most confident." if self._classes else ""
         totals = f"Of {found.pictures:,} inputs, {wrong:,} {what}, and {unknown:,} would be turned away as unknown"

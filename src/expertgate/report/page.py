@@ -4,9 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from importlib.resources import files
 
+from PIL.Image import Image
+
 from expertgate.kinds import Kind
 from expertgate.report.charts import MOST_NUMBERED, bar, calibration_plot, heat_map, legend, scrolling
 from expertgate.report.mistakes import Mistakes
+from expertgate.report.thumbnails import thumbnail
 from expertgate.results.answers import ACCEPT
 from expertgate.results.markup import Html, full_name, join, table, tag
 from expertgate.results.scores import Confusion, Details, Evaluation, confusions_table, scores_table
@@ -31,6 +34,7 @@ def page(name: str, kind: Kind, evaluation: Evaluation) -> str:
         "Relatedness": _relatedness(details),
         "Calibration": _calibration(evaluation, details),
         "Strangers": _strangers(evaluation),
+        "Findings": _findings(details),
         "Mistakes": mistakes.section(),
         "Skipped": _skipped(evaluation),
     }
@@ -153,6 +157,19 @@ def _strangers(evaluation: Evaluation) -> Iterator[Html]:
             f"pictures. Each row is a setting of accept, whose default is {ACCEPT}."
         )
         yield scrolling(table(*strangers.table()), "Settings of accept")
+
+
+def _findings(details: Details) -> Iterator[Html]:
+    if details.findings:
+        yield _note("The worst faults that were found in each task, under their heat maps.")
+    for task, own in details.findings.items():
+        yield tag("h3", tag("bdi", task))
+        yield tag("div", *(_finding(name, image) for name, image in own.items()), class_="cards")
+
+
+def _finding(name: str, image: Image) -> Html:
+    view = tag("div", tag("div", thumbnail(image, "heat map")), class_="views")
+    return tag("figure", view, tag("figcaption", tag("small", tag("bdi", name), class_="path", title=name)))
 
 
 def _skipped(evaluation: Evaluation) -> Iterator[Html]:

@@ -140,6 +140,8 @@ class Details:
     """`relatedness[task][other]`: of a sample of the task's test inputs, to each task of the bank."""
     mistakes: tuple[Mistake, ...]
     """Starting with the worst: every wrong or unknown input, or else the outputs furthest from their targets."""
+    findings: Mapping[str, Mapping[str, Image]] = field(default_factory=dict, repr=False)
+    """`findings[task][input]`: the heat maps of the worst faults that were found, starting with the hottest."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, ImageEnhance
 from safetensors.torch import load_file
 from scipy.stats import mannwhitneyu
 
@@ -13,6 +13,7 @@ from expertgate import Bank, DataError, drawings
 from expertgate.encoders.encoder import open_encoder
 from expertgate.errors import OptionError
 from expertgate.inputs.batches import as_tensor
+from expertgate.report import write_report
 
 OPTIONS = {"kind": "anomaly", "encoder": "fast@84"}
 
@@ -55,6 +56,15 @@ def test_faulty_examples_are_named_and_do_not_blind_it(line, parts, tmp_path):
     learned = line.learn("washers", folder, replace=True)
     assert sorted(one.input for one in learned.suspects) == [str(folder / f"slip-{n}.png") for n in range(2)]
     assert [one.label for one in line.predict(washers(2, "spot"))] == ["anomalous"] * 2
+
+
+def test_a_rare_variant_is_named_but_kept(line):
+    *marked, new = (ImageEnhance.Brightness(washers(1, "spot")[0]).enhance(1 + n / 50) for n in (-2, -1, 1, 2, 0))
+    plain = [ImageEnhance.Brightness(washers(1)[0]).enhance(1 + n / 100) for n in range(-9, 9)]
+    groups = [*range(18), *[18] * 4]
+    learned = line.learn("washers", plain + marked, groups=groups, replace=True)
+    assert sorted((one.input, one.left_out) for one in learned.suspects) == [(f"#{n}", False) for n in range(18, 22)]
+    assert line.predict(new).label == "good"
 
 
 def test_five_pictures_are_enough_in_any_order_and_none_of_their_patches_is_kept(tmp_path):
@@ -127,6 +137,15 @@ def test_evaluate_scores_pictures_and_where_there_are_masks_pixels(line, parts, 
     assert own["pixel_auroc"] == pytest.approx(exact, abs=1e-3)
     table = cli("evaluate", line.path, f"washers={parts / 'washers'}", f"boards={bare}").stdout.splitlines()
     assert table[2].split().count("-") == 2
+
+
+def test_a_report_shows_the_heat_of_findings_and_of_false_alarms(line, tmp_path):
+    tests = [*zip([*washers(1), *washers(2, "spot")], ["good", "spot", "good"], strict=True)]
+    details = write_report(line, {"washers": tests}, tmp_path / "report.html").details
+    (mistake,), wanted = details.mistakes, line.predict([picture for picture, _ in tests[1:]])
+    assert [details.findings["washers"]["#1"], *mistake.thumbnails] == [one.output for one in wanted]
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert page.count("<img") == 2 and "1 got a wrong answer" in page
 
 
 def test_only_what_is_filed_or_labelled_as_good_is_learned_from(tmp_path, parts):

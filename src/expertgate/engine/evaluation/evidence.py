@@ -1,6 +1,7 @@
 """What a report shows beyond the scores: calibration, relatedness and the mistakes."""
 
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from copy import replace
 from random import Random
@@ -10,6 +11,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from expertgate.engine.evaluation.findings import Findings, under_heat
 from expertgate.engine.evaluation.tally import Tally, pooled_bins
 from expertgate.engine.relatedness import related_by
 from expertgate.engine.snapshot import Snapshot
@@ -43,13 +45,15 @@ class Evidence:
         self._worst: list[tuple[Mistake, Item | None]] = []
         self._earlier_worst: list[tuple[Mistake, Item | None]] = []
         self._all: list[tuple[Mistake, Item | None]] = []
+        self._findings = Findings()
 
     def add(self, outcome: Outcome, psnr: float | None) -> None:
         # Test data comes class by class, so the sample is drawn from all of it.
         self._seen += 1
         if (slot := len(self._sample) if self._seen <= SAMPLE else self._random.randrange(self._seen)) < SAMPLE:
             self._sample[slot : slot + 1] = [outcome.gate_input.clone()]
-        item, answer, wanted = outcome.item, outcome.answer, outcome.wanted
+        self._findings.add(outcome)
+        item, answer, wanted = under_heat(outcome), outcome.answer, outcome.wanted
         if outcome.is_right and outcome.known and psnr is None:
             return
         answered = answer.task, answer.label, answer.confidence, outcome.known
@@ -72,7 +76,8 @@ class Evidence:
         calibration = tuple(Bin(int(n), sure / share, right / share) for n, (share, sure, right) in bins if n)
         classes = {tally.task: tally.classes() for tally in tallies}
         mistakes = tuple(_illustrated(*pair) for pair in (*self._earlier_worst, *_thinned(self._all)))
-        return Details(classes, calibration, self._relatedness([*classes], progress), mistakes)
+        findings = {task: dict(_thumbnails(items)) for task, items in self._findings.items().items()}
+        return Details(classes, calibration, self._relatedness([*classes], progress), mistakes, findings)
 
     def _relatedness(self, tasks: list[str], progress: Progress) -> dict[str, dict[str, float]]:
         """Equation 2. Asking a gate has a fixed cost, so each reads many tasks' samples at once."""
@@ -119,6 +124,12 @@ def _illustrated(mistake: Mistake, unread: Item | None) -> Mistake:
     with suppress(PictureError):
         return replace(mistake, thumbnails=(_thumbnail(unread.load()),)) if unread else mistake
     return mistake
+
+
+def _thumbnails(items: list[Item]) -> Iterator[tuple[str, Image.Image]]:
+    for item in items:
+        with suppress(PictureError):
+            yield item.name, _thumbnail(item.load())
 
 
 def _thumbnail(picture: Image.Image) -> Image.Image:

@@ -29,6 +29,7 @@ def without_percentages(text):
                 "progressive",
                 "restore-and-play",
                 "forecast",
+                "anomaly",
                 "reports",
                 "export",
             )

@@ -1,37 +1,56 @@
-"""The bank beside its peers, with no task label: on the six, the fourteen, and data sets split into tasks at random.
+"""The bank beside its peers, with no task label: on the six, the fourteen, and one set split into tasks at random.
 
-Each peer's setting is chosen for each sequence, on the last fifth of every class's training pictures, with all the
-tasks in view, which no lifelong learner could have. The peers get the backbone's class token, as in their papers, and
-then the bank's own features.
+The peers get the class token of the bank's last backbone, as in their papers, and then its features. Each one's setting
+is chosen for each sequence, on a fifth of the training pictures, with all the tasks in view, which no lifelong learner
+could have.
 """
 
+from functools import partial
+from pathlib import Path
 from random import Random
 from statistics import fmean
 
 import torch
 
-from benchmarks import peers
-from benchmarks.common import FOURTEEN, SIX, features, machine, parser, pictures, report, teach
-from expertgate.encoders.encoder import open_encoder
-from expertgate.encoders.weights import DEFAULT
+from benchmarks import peers, sets
+from benchmarks.common import FOURTEEN, SIX, machine, parser, report, teach
+from benchmarks.remembering import remembered_features
+from expertgate.encoders import DEFAULT, open_encoder, resolve_stages
+from expertgate.inputs import read_examples
+from expertgate.inputs.batches import decode_items
 from expertgate.runtime.devices import choose_device
 
-SPLITS = {"birds": 5, "cifar100": 4}
-DRAWS = 3
 PEERS = (
     ("RanPAC-style head", peers.random_projection, "class token"),
     ("RanPAC-style head", peers.random_projection, "our features"),
     ("FeCAM", peers.fecam, "class token"),
     ("nearest class mean", peers.nearest_class_mean, "class token"),
-    ("nearest class mean", peers.nearest_class_mean, "our features"),
 )
 
 
-def joined(parts):
+def encoded(encoder, tasks):
     """Features, labels that run on from task to task, and each picture's task."""
-    firsts = torch.tensor([0, *(int(labels.max()) + 1 for _, labels in parts)]).cumsum(0)
-    columns = [(x, y + firsts[task], torch.full_like(y, task)) for task, (x, y) in enumerate(parts)]
-    return [torch.cat(column) for column in zip(*columns, strict=True)]
+    features, labels, owners = [], [], []
+    for number, pairs in enumerate(tasks):
+        examples, first = read_examples(pairs, labelled=True, split="train"), max(labels, default=-1) + 1
+        for batch in decode_items(examples, encoder.spec.size):
+            features.append(encoder.encode(batch.pixels).features)
+            labels += [first + sorted(examples.classes).index(item.label) for item in batch.items]
+        owners += [number] * (len(labels) - len(owners))
+    return torch.cat(features), torch.tensor(labels), torch.tensor(owners)
+
+
+def views(choice, splits):
+    """The training and the test rows of all the tasks, as each peer is given them."""
+    spec = resolve_stages(choice)[-1].spec
+    encoder = open_encoder(f"{spec.model}@{spec.size}", choose_device(None))
+    # The last layer group is the class token at unit length, which the network's final normalisation does not mind.
+    norm, own = encoder.network(num_classes=0).norm.cpu(), [*map(partial(encoded, encoder), zip(*splits, strict=True))]
+    return {"our features": own, "class token": [(norm(x[:, encoder.layer_groups[-1]]), *rest) for x, *rest in own]}
+
+
+def class_tokens(choice, folders):
+    return views(choice, map(sets.split_of, folders))["class token"]
 
 
 def accuracy(scores, labels, tasks):
@@ -39,58 +58,52 @@ def accuracy(scores, labels, tasks):
     return fmean(float(right[tasks == task].mean()) for task in tasks.unique())
 
 
-def score_peer(head, view, train, test):
-    x, y, tasks = view(train[0]), *train[1:]
-    counts = torch.bincount(y)
-    held = torch.arange(len(y)) - (counts.cumsum(0) - counts)[y] >= 0.8 * counts[y]
+def score_peer(head, train, test):
+    x, y, tasks = train
+    held = y.argsort(stable=True).argsort() % 5 == 4
     tried = {setting: accuracy(found, y[held], tasks[held]) for setting, found in head(x[~held], y[~held], x[held])}
     best = max(tried, key=tried.get)
-    return best, accuracy(next(found for setting, found in head(x, y, view(test[0])) if setting == best), *test[1:])
+    return best, accuracy(next(found for setting, found in head(x, y, test[0]) if setting == best), *test[1:])
 
 
-def compare(name, encoder, folders, out):
-    # The last layer group is the class token at unit length, which the network's final normalisation does not mind.
-    norm = encoder.network(num_classes=0).norm.cpu()
-    views = {"class token": lambda x: norm(x[:, encoder.layer_groups[-1]]), "our features": lambda x: x}
-    train, test = (joined([features(encoder, folder, split, out) for folder in folders]) for split in ("train", "test"))
-    for peer, head, view in PEERS:
-        setting, found = score_peer(head, views[view], train, test)
-        report(f"{name}: {peer}, {view}", f"{found:.2%}", f"({setting})")
-
-
-def split_at_random(folder, count, split, seed):
-    classes = sorted(path.name for path in (folder / "train").iterdir())
-    Random(seed).shuffle(classes)
-    pairs = list(zip(*pictures(folder / split), strict=True))
-    return {f"part {part}": [pair for pair in pairs if pair[1] in classes[part::count]] for part in range(count)}
+def split_at_random(folder, count, tested):
+    """Ten tasks, with the first `count` training pictures of each class and the first `tested` of its test pictures."""
+    train, test = map(sets.by_class, sets.split_of(folder))
+    classes = Random(0).sample(sorted(train), len(train))
+    return {
+        f"part {part}": sets.Split(
+            *(
+                [one for name in classes[part::10] for one in own[name][:most]]
+                for own, most in ((train, count), (test, tested))
+            )
+        )
+        for part in range(10)
+    }
 
 
 def main():
     options = parser(__doc__, resumable=True)
-    options.add_argument("--encoder", default=DEFAULT, help="a vision transformer")
-    options.add_argument("--only", nargs="+", choices=["six", "fourteen", *SPLITS], help="the sequences to run")
+    options.add_argument("--encoder", default=DEFAULT, help="vision transformers")
+    options.add_argument("--split", type=Path, help="in place of the two sequences: a set to split, such as CIFAR-100")
+    options.add_argument("--counts", nargs="+", type=int, default=[30, 150, 500], help="its training pictures a class")
+    options.add_argument("--tested", type=int, default=100, help="its test pictures a class")
+    options.add_argument("--peers", type=int, default=len(PEERS), help="how many of them to run")
     arguments = options.parse_args()
-    data, out = arguments.data, arguments.out / arguments.encoder
-    encoder = open_encoder(arguments.encoder, choose_device(None))
+    if arguments.split:
+        runs = {f"{n} a class": split_at_random(arguments.split, n, arguments.tested) for n in arguments.counts}
+    else:
+        sequences = {"six": SIX, "fourteen": FOURTEEN}
+        runs = {name: {task: sets.split_of(arguments.data / task) for task in own} for name, own in sequences.items()}
     print(machine())
-    for name in arguments.only or ["six", "fourteen", *SPLITS]:
-        if name in SPLITS:
-            folders = [data / name]
-            runs = {
-                f"{name}-{seed}": [
-                    split_at_random(data / name, SPLITS[name], split, seed) for split in ("train", "test")
-                ]
-                for seed in range(DRAWS)
-            }
-        else:
-            folders = [data / task for task in (SIX if name == "six" else FOURTEEN)]
-            runs = {name: [{folder.name: folder for folder in folders}] * 2}
-        ours = [
-            teach(out / run, train, encoder=arguments.encoder).evaluate(test).accuracy
-            for run, (train, test) in runs.items()
-        ]
-        report(f"{name}: expertgate", f"{fmean(ours):.2%}", " ".join(f"{one:.1%}" for one in ours if len(ours) > 1))
-        compare(name, encoder, folders, arguments.out)
+    with remembered_features(arguments.out):
+        for name, tasks in runs.items():
+            train, test = ({task: split[at] for task, split in tasks.items()} for at in (0, 1))
+            bank = teach(arguments.out / arguments.encoder / name, train, encoder=arguments.encoder)
+            report(f"{name}: expertgate", f"{bank.evaluate(test).accuracy:.2%}")
+            rows = views(arguments.encoder, tasks.values()) if arguments.peers else {}
+            for peer, head, view in PEERS[: arguments.peers]:
+                setting, found = score_peer(head, *rows[view])
+                report(f"{name}: {peer}, {view}", f"{found:.2%}", f"({setting})")
 
 
 if __name__ == "__main__":

@@ -3,12 +3,12 @@
 from statistics import fmean
 
 from benchmarks.common import FOURTEEN, SIX, machine, parser, report, teach
-from expertgate.encoders.weights import DEFAULT
+from expertgate.encoders.weights import SMALL
 
 
 def evaluate(arguments, name, tasks, **options):
     data = {task: arguments.data / task for task in tasks}
-    return teach(arguments.out / DEFAULT / name, data, **options).evaluate(data)
+    return teach(arguments.out / SMALL / name, data, **options).evaluate(data)
 
 
 def autoencoder(arguments):

@@ -27,7 +27,7 @@ def main():
     options = parser(__doc__)
     options.add_argument("--tasks", nargs="+", default=["birds", "flowers", "actions"])
     options.add_argument("--pictures", type=int, default=15, help="of each task")
-    options.add_argument("--encoder", default="fast")
+    options.add_argument("--encoder", default="small@126")
     asked, random, kept = options.parse_args(), Random(0), {"hottest": [], "random": [], "coldest": []}
     print(machine())
     with TemporaryDirectory() as folder:

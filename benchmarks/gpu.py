@@ -7,16 +7,16 @@ from torch.utils.data import DataLoader
 from torchvision.datasets import ImageFolder
 
 from benchmarks.common import SIX, fastest, machine, parser, report, teach
-from expertgate.encoders.weights import DEFAULT
+from expertgate.encoders.weights import SMALL
 
 
 def main():
     arguments = parser(__doc__, resumable=True).parse_args()
     tasks = {task: arguments.data / task for task in SIX}
     print(machine())
-    bank = teach(arguments.out / "six", tasks)
+    bank = teach(arguments.out / "default/six", tasks)
     report("accuracy on the six", f"{bank.evaluate(tasks).accuracy:.2%}")
-    model = timm.create_model(DEFAULT, pretrained=True, img_size=224).eval().requires_grad_(False).cuda()
+    model = timm.create_model(SMALL, pretrained=True, img_size=224).eval().requires_grad_(False).cuda()
     transform = timm.data.create_transform(224, crop_pct=1, crop_mode="squash", interpolation="bicubic")
     files = sum(
         (ImageFolder(tasks[task] / "train", transform) for task in SIX), ImageFolder(tasks[SIX[0]] / "test", transform)

@@ -25,11 +25,15 @@ def random_projection(x, y, queries):
     """RanPAC's head (McDonnell and others, 2023): a frozen random layer, ReLU, and ridge regression."""
     projection = torch.randn(x.shape[1], UNITS, generator=torch.Generator().manual_seed(0))
     lifted = (x @ projection).relu()
-    gram, cross = lifted @ lifted.T, (queries @ projection).relu() @ lifted.T
+    wanted, cross, scale = one_hot(y).float(), (queries @ projection).relu(), lifted.square().sum(1).mean()
+    if len(x) < UNITS:  # The dual problem is then the smaller.
+        gram, cross = lifted @ lifted.T, cross @ lifted.T
+    else:
+        gram, wanted = lifted.T @ lifted, lifted.T @ wanted
     for ridge in 0.3, 1, 0.1, 3, 0.03, 0.01, 0.003:  # Ties go to the first, so the middle of the grid leads.
         shrunk = gram.clone()
-        shrunk.diagonal().add_(ridge * gram.diagonal().mean())
-        yield f"ridge {ridge}", cross @ torch.cholesky_solve(one_hot(y).float(), torch.linalg.cholesky(shrunk))
+        shrunk.diagonal().add_(ridge * scale)
+        yield f"ridge {ridge}", cross @ torch.cholesky_solve(wanted, torch.linalg.cholesky(shrunk))
 
 
 def fecam(x, y, queries):

@@ -8,7 +8,7 @@ import torch
 
 from benchmarks.common import FOURTEEN, features, lesson_of, machine, parser, report
 from expertgate.encoders.encoder import open_encoder
-from expertgate.encoders.weights import DEFAULT
+from expertgate.encoders.weights import SMALL
 from expertgate.engine.relatedness import LWF_ABOVE, relatedness
 from expertgate.gates.autoencoder import AutoencoderGate
 from expertgate.gates.gaussian import GaussianGate
@@ -32,7 +32,7 @@ def rate(new, old):
 
 def main():
     arguments = parser(__doc__, resumable=True).parse_args()
-    encoder = open_encoder(DEFAULT, choose_device(None))
+    encoder = open_encoder(SMALL, choose_device(None))
     print(machine())
     olds, news, pairs = {}, {}, []
     for task in FOURTEEN:

@@ -18,7 +18,7 @@ from expertgate import Bank
 from expertgate.gaussians.statistics import Statistics
 from expertgate.runtime.state import pack, unpack
 from expertgate.store.folder import Store
-from expertgate.store.manifest import TaskRecord
+from expertgate.store.manifest import Part, joined
 
 TASKS = 200
 
@@ -28,12 +28,14 @@ def crowd(path):
     manifest, files = store.read(), []
     models = [task for task in manifest.tasks if len(task.classes) >= 15]
     for number, task in enumerate(islice(cycle(models), TASKS - len(manifest.tasks))):
-        own, *rest = (store.load(part, task.name) for part in task.parts)
-        statistics = Statistics.from_state(unpack(own))
-        nudge = 0.1 * statistics.variances().sqrt() * torch.randn(statistics.means.shape, generator=random)
-        files += (parts := [pack(replace(statistics, means=statistics.means + nudge).state()), *rest])
-        record = TaskRecord.of(f"{task.name} {number}", task.classes, task.examples, parts, task.expert_type)
-        manifest = manifest.with_task(manifest.setup, record)
+        stages = []
+        for stage in task.stages:
+            statistics = Statistics.from_state(unpack(store.load(stage.statistics, task.name)))
+            nudge = 0.1 * statistics.variances().sqrt() * torch.randn(statistics.means.shape, generator=random)
+            own = pack(replace(statistics, means=statistics.means + nudge).state())
+            stages.append((replace(stage, name=f"{task.name} {number}", statistics=Part.of(own)), [own]))
+        record, new = joined(stages)
+        manifest, files = manifest.with_task(manifest.setup, record), files + new
     store.commit(lambda _: manifest, files)
 
 
@@ -53,7 +55,7 @@ def measure(path, paths, new):
 def main():
     arguments = parser(__doc__, resumable=True).parse_args()
     tasks = {task: arguments.data / task for task in SIX}
-    six = teach(arguments.out / "six", tasks)
+    six = teach(arguments.out / "default/six", tasks)
     paths = [path for folder in tasks.values() for path in pictures(folder / "test")[0]][::5]
     paths = [paths[at] for at in torch.randperm(len(paths), generator=torch.Generator().manual_seed(0))]
     print(machine())

@@ -1,92 +1,64 @@
-"""From files to answers, against a bare eager float32 pass of the same backbone, in one run.
+"""The default bank of six through each interface, on small and large pictures, and from a cold start.
 
-The bare pass is given its pictures decoded, and its best batch size. To see an AVX2 processor's path on a newer one,
-set ATEN_CPU_CAPABILITY=avx2 ONEDNN_MAX_CPU_ISA=AVX2 MKL_ENABLE_INSTRUCTIONS=AVX2.
+`benchmarks.front` has the comparison with other engines.
 """
 
 import subprocess
 import sys
 from pathlib import Path
+from statistics import fmean
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import timm
-import torch
+import pillow_heif
 from PIL import Image
 
-from benchmarks.common import SIX, fastest, machine, parser, pictures, report, teach
-from expertgate.encoders.weights import DEFAULT
+from benchmarks.classify import STRANGERS
+from benchmarks.common import SIX, fastest, machine, parser, pictures, report, seconds, teach
 
-SCRIPT = f"""
-import sys, numpy, timm, torch
-from PIL import Image
-model = timm.create_model({DEFAULT!r}, pretrained=True, img_size=224).eval()
-pixels = torch.tensor(numpy.array(Image.open(sys.argv[1]).convert("RGB").resize((224, 224))))
-with torch.no_grad():
-    model(pixels.permute(2, 0, 1)[None] / 255)
-"""
+PHOTO = 4000, 3000
 
 
-def enlarged(paths, folder, size):
-    """As a camera would save them: with grain, which is most of what a JPEG costs to decode."""
-    (folder := Path(folder, str(size[0]))).mkdir()
+def enlarged(paths, folder, size, suffix):
+    """As a camera would save them: with grain, which is most of what a photo costs to decode."""
+    (folder := Path(folder, f"{size[0]}{suffix}")).mkdir()
     grain = np.random.default_rng(0).integers(-6, 7, (size[1], size[0], 1), dtype=np.int16)
+    options = {"quality": 90} if suffix == ".jpg" else {"quality": 50, "enc_params": {"preset": "ultrafast"}}
     for number, path in enumerate(paths):
         pixels = np.asarray(Image.open(path).convert("RGB").resize(size)) + grain
-        Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(folder / f"{number}.jpg", quality=90)
+        Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(folder / f"{number}{suffix}", **options)
     return sorted(folder.iterdir())
 
 
-def bare_seconds():
-    model = timm.create_model(DEFAULT, pretrained=True, img_size=224).eval().requires_grad_(False)
-    batches = (torch.randn(size, 3, 224, 224) for size in (4, 16))
-    return min(fastest(lambda batch=batch: model(batch), runs=2) / len(batch) for batch in batches)
-
-
-def draft(path):
-    with Image.open(path) as picture:
-        picture.draft("RGB", (224, 224))
-        picture.load()
-
-
-def cold(*arguments):
-    return fastest(lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True), runs=2)
+def command(*arguments):
+    words = [sys.executable, "-m", "expertgate", *arguments]
+    return min(seconds(lambda: subprocess.run(words, check=True, capture_output=True)) for _ in range(2))
 
 
 def main():
-    options = parser(__doc__, resumable=True)
-    options.add_argument("--accuracy", action="store_true", help="also evaluate both banks on the six")
-    options.add_argument("--brief", action="store_true", help="only the ratios to the bare pass")
-    arguments = options.parse_args()
-    tasks = {task: arguments.data / task for task in SIX}
-    banks = {
-        "default": teach(arguments.out / "six", tasks),
-        "fast": teach(arguments.out / "fast", tasks, encoder="fast"),
-    }
-    paths = [path for folder in tasks.values() for path in pictures(folder / "test")[0]][::13]
+    arguments = parser(__doc__, resumable=True).parse_args()
+    bank = teach(arguments.out / "default/six", {task: arguments.data / task for task in SIX})
+    paths = [path for task in SIX for path in pictures(arguments.data / task / "test")[0]][::13]
+    strangers = [path for task in STRANGERS for path in pictures(arguments.data / task / "test")[0]][::5]
+    pillow_heif.register_heif_opener()
     print(machine())
 
-    def seconds(bank, files):
-        return fastest(lambda: banks[bank].predict(files), runs=2) / len(files)
+    def rate(name, files):
+        report(f"{name}: pictures a second", f"{len(files) / fastest(lambda: bank.predict(files), runs=1):.1f}")
 
+    rate("thumbnails", paths)
+    rate("thumbnails of other tasks", strangers)
+    each = {path: seconds(bank.predict, path) for path in [*paths[:16], *paths]}
+    report("one at a time: pictures a second", f"{1 / fmean(each.values()):.1f}")
     with TemporaryDirectory() as folder:
-        bare, small = bare_seconds(), seconds("default", paths)
-        report("the bare pass", f"{1 / bare:.1f} /s")
-        for name, took in ("thumbnails", small), ("800 x 600", seconds("default", enlarged(paths, folder, (800, 600)))):
-            report(f"default, {name}: {1 / took:.0f} a second", f"{bare / took:.2f} x", ">= 2", bare / took >= 2)
-        rate = 1 / seconds("fast", paths)
-        report("--encoder fast, pictures a second", f"{rate:.0f}", ">= 100", rate >= 100)
-        for name, bank in banks.items() if arguments.accuracy else ():
-            report(f"{name}: accuracy on the six", f"{bank.evaluate(tasks).accuracy:.2%}")
-        if arguments.brief:
-            return
-        photos = enlarged(paths[:8], folder, (4000, 3000)) * 4
-        decoding = fastest(lambda: [draft(photo) for photo in photos[:8]], runs=2) / 8
-        ratio = seconds("default", photos) / (small + decoding)
-        report("12 megapixels, over a thumbnail plus a draft decode", f"{ratio:.2f}", "<= 1.2", ratio <= 1.2)
-    ours, theirs = cold("-m", "expertgate", "predict", banks["default"].path, paths[0]), cold("-c", SCRIPT, paths[0])
-    report(f"a cold predict ({ours:.1f} s), over a timm script", f"{ours / theirs:.2f}", "<= 1", ours <= theirs)
-    report("expertgate tasks", f"{cold('-m', 'expertgate', 'tasks', banks['default'].path):.2f} s")
+        rate("800 x 600", enlarged(paths, folder, (800, 600), ".jpg"))
+        rate("the next eight, as thumbnails", paths[::16] * 4)
+        for suffix in ".jpg", ".heic":
+            rate(f"12 megapixels, {suffix}", enlarged(paths[::16], folder, PHOTO, suffix) * 4)
+    for name, path in ("a clear picture", min(each, key=each.get)), ("one in doubt", max(each, key=each.get)):
+        report(f"a cold predict of {name}", f"{command('predict', bank.path, path):.1f} s")
+    report(f"a cold predict of {len(paths)} thumbnails", f"{command('predict', bank.path, *paths):.1f} s")
+    report("expertgate tasks", f"{command('tasks', bank.path):.2f} s")
 
 
 if __name__ == "__main__":

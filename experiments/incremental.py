@@ -15,7 +15,7 @@ from experiments.methods.stages import accuracy_matrix
 from experiments.metrics import MEASURES
 from experiments.report import markdown, percent, publish
 from experiments.study import recipe
-from expertgate.encoders.weights import DEFAULT, RESNET
+from expertgate.encoders.weights import RESNET, SMALL
 from expertgate.kinds.classify.body import Adapter, WholeNetwork
 
 
@@ -37,7 +37,7 @@ def learning_options(options):
     """What `Bank.learn` is told, but for the reference photos."""
     learning = {name: getattr(options, name) for name in ("preset", "encoder", "gate", "tune", "steps", "seed")}
     if size := options.size or (QUICK_SIZE if options.quick and not options.encoder else None):
-        usual = RESNET if options.preset or options.quick else DEFAULT
+        usual = RESNET if options.preset or options.quick else SMALL
         learning["encoder"] = f"{options.encoder or usual}@{size}"
     if options.quick and (options.tune or options.preset):
         learning["steps"] = options.steps or QUICK_STEPS

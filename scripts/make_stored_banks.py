@@ -44,7 +44,7 @@ BANKS = {
     "autoencoder": drawn(encoder="light", gate="autoencoder", reference=FOLDER / "pictures"),
     "detector": drawn(tasks=["shapes"], encoder="light", gate="detector"),
     "column": drawn(encoder="light@32", expert="column", steps=30),
-    "adapter": [("digits", faint("digits"), {"encoder": "fast@56", "tune": True, "steps": 60})],
+    "adapter": [("digits", faint("digits"), {"encoder": "small@56", "tune": True, "steps": 60})],
     "restore": [
         (damage.__name__, damaged(damage), {"kind": "restore", "steps": 20})
         for damage in (ImageOps.grayscale, ImageOps.invert)

@@ -64,22 +64,21 @@ def mixed(photos):
     return [path for task in drawings.TASKS for path in sorted((photos / task / "test").glob("*/*"))]
 
 
-def _teach(path, photos, **options):
-    bank = Bank(path)
+@pytest.fixture(scope="session")
+def default_bank(tmp_path_factory, photos):
+    """Three tasks at default settings. It is shared: do not change it."""
+    bank = Bank(tmp_path_factory.mktemp("default") / "bank")
     for task in LEARNED:
-        bank.learn(task, photos / task, **options)
+        bank.learn(task, [(path, path.parent.name) for path in sorted((photos / task).glob("train/*/00[0-7].png"))])
     return bank
 
 
 @pytest.fixture(scope="session")
-def default_bank(tmp_path_factory, photos):
-    """Three tasks at default settings. It is shared: do not change it."""
-    return _teach(tmp_path_factory.mktemp("default") / "bank", photos)
-
-
-@pytest.fixture(scope="session")
 def _light_bank(tmp_path_factory, photos):
-    return _teach(tmp_path_factory.mktemp("light") / "bank", photos, encoder="light")
+    bank = Bank(tmp_path_factory.mktemp("light") / "bank")
+    for task in LEARNED:
+        bank.learn(task, photos / task, encoder="light")
+    return bank
 
 
 @pytest.fixture

@@ -62,7 +62,7 @@ def forecast(path, steps):
 def anomaly(path):
     lessons = {product: [picture for picture, _ in drawings.part(product, 5)] for product in drawings.PRODUCTS}
     faulty, _ = next(drawings.part("washers", 1, "spot"))
-    bank = teach(path, lessons, [faulty], kind="anomaly", encoder="fast@56")
+    bank = teach(path, lessons, [faulty], kind="anomaly", encoder="small@56")
     bank.evaluate({"washers": [(lessons["washers"][0], "good"), (faulty, "spot")]}, details=True)
 
 
@@ -83,7 +83,7 @@ def main_paths(steps):
         "route": partial(pictures, kind="route", **LIGHT),
         "network": partial(pictures, expert="network", steps=steps, **LIGHT),
         "blend": partial(pictures, tune=True, steps=steps, **LIGHT),
-        "adapter": partial(pictures, tune=True, steps=steps, encoder="fast@32"),
+        "adapter": partial(pictures, tune=True, steps=steps, encoder="small@32"),
         "column": partial(pictures, expert="column", steps=steps, **LIGHT),
         "autoencoder": partial(
             pictures, gate="autoencoder", reference=Path(__file__).with_name("stored") / "pictures", **LIGHT

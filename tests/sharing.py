@@ -11,11 +11,11 @@ from uuid import uuid4
 import torch
 from safetensors.torch import load_file, save_file
 
-from expertgate import encoders
 from expertgate.encoders import backbones, encoder
+from expertgate.encoders import weights as named
 from expertgate.engine import loader
 
-_resolve, _download, _create = encoders.resolve, loader.download, backbones._create
+_resolve, _download, _create = named.resolve, loader.download, backbones._create
 _make, _encode = encoder.Encoder, encoder.Encoder._encode
 _resolved, _weights, _networks, _encoders = {}, {}, {}, {}
 
@@ -73,7 +73,7 @@ def share_features(patch, folder):
 
 
 _SWAPS = [
-    (encoders, "resolve", _resolve, _shared_resolve),
+    (named, "resolve", _resolve, _shared_resolve),
     (encoder, "resolve", _resolve, _shared_resolve),
     (loader, "download", _download, _shared_download),
     (loader, "Encoder", _make, _shared_encoder),

@@ -11,9 +11,9 @@ import torch
 from experiments.cache import digest, say
 from experiments.study import readable, share
 from expertgate import Bank
-from expertgate.engine.answering import ask_experts
 from expertgate.engine.loader import Loader
-from expertgate.engine.routing import given, route
+from expertgate.engine.looking import ask_experts
+from expertgate.engine.routing import given
 from expertgate.engine.snapshot import Snapshots
 from expertgate.gates import gate_type
 from expertgate.inputs import read_examples
@@ -64,4 +64,6 @@ def _examine(bank, record, data):
 
 def _stage(gate, gates, exams):
     router = gate_type(gate).router(gates)
-    return [share(exam["right"] & (route(router, gates, exam["features"]).chosen == n)) for n, exam in enumerate(exams)]
+    return [
+        share(exam["right"] & (router.probabilities(exam["features"]).argmax(1) == n)) for n, exam in enumerate(exams)
+    ]

@@ -15,7 +15,7 @@ from PIL import Image
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from expertgate.engine.answering import Question, answer, embed, in_batches, live_streams
+from expertgate.engine.answering import answer, embed, in_batches, live_streams
 from expertgate.engine.correcting import Deciding, Review, correct
 from expertgate.engine.discovery import discover
 from expertgate.engine.drift import Monitor
@@ -28,6 +28,7 @@ from expertgate.engine.learning.variations import learn_in_parallel, related
 from expertgate.engine.loader import Loader
 from expertgate.engine.merging import merge
 from expertgate.engine.opening import Opener
+from expertgate.engine.question import Question
 from expertgate.engine.regrouping import regroup
 from expertgate.engine.routing import LIVE_WINDOW, Window
 from expertgate.engine.snapshot import Snapshots
@@ -328,7 +329,7 @@ class Bank:
 
     def preload(self) -> None:
         """Load the encoder and the gates now, so that the first answer is quick, and a fault in them shows."""
-        afresh(lambda: self._latest().router)
+        afresh(lambda: [stage.router for stage in self._latest().stages])
 
     def check(self) -> Checked:
         """Read every file of the bank, and say what is damaged and how to mend it. Nothing is changed."""

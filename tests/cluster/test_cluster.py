@@ -319,9 +319,9 @@ def test_an_anomaly_task_is_learned_and_answered_as_by_one_process(ray, tmp_path
     folder = drawings.save_parts("washers", tmp_path / "washers", good=6, tests=1)
     shutil.copytree(folder / "test/spot", folder / "train/spot")
     faulty = next(drawings.part("washers", 1, "spot"))[0].resize((300, 200))
-    (alone := Bank(tmp_path / "alone")).learn("washers", folder, kind="anomaly", encoder="fast@56")
+    (alone := Bank(tmp_path / "alone")).learn("washers", folder, kind="anomaly", encoder="small@56")
     with Cluster(Bank(tmp_path / "shared"), workers=2) as cluster:
-        assert cluster.learn("washers", folder.as_uri(), kind="anomaly", encoder="fast@56").task.examples == 6
+        assert cluster.learn("washers", folder.as_uri(), kind="anomaly", encoder="small@56").task.examples == 6
         (found,), wanted = cluster.predict([faulty]), alone.predict(faulty)
     assert (found.label, found.output.size) == ("anomalous", (300, 200))
     assert found.extra["score"] == pytest.approx(wanted.extra["score"], abs=0.2)

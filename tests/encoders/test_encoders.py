@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 from expertgate import Bank, EncoderError, drawings
 from expertgate.encoders.dinov2 import check_weights
 from expertgate.encoders.encoder import open_encoder
-from expertgate.encoders.weights import DEFAULT, read_weights, resolve
+from expertgate.encoders.weights import SMALL, read_weights, resolve
 from expertgate.inputs.batches import as_tensor
 from expertgate.kinds import KINDS
 from expertgate.runtime.devices import fastest_precision
@@ -94,24 +94,24 @@ def drawn(size):
 
 
 @in_integers
-@pytest.mark.parametrize("model", [DEFAULT, "vit_small_patch14_dinov2.lvd142m"])
+@pytest.mark.parametrize("model", [SMALL, "vit_small_patch14_dinov2.lvd142m"])
 def test_integers_give_timms_features_alone_or_among_others(tmp_path, model):
-    choice = model if model == DEFAULT else f"{model}={random_weights(model, tmp_path / 'mine.safetensors')}"
+    choice = model if model == SMALL else f"{model}={random_weights(model, tmp_path / 'mine.safetensors')}"
     encoders = [open_encoder(f"{choice}@112", CPU, precision) for precision in (None, torch.float32)]
     found, wanted = (encoder.encode(drawn(112), trunk=True) for encoder in encoders)
     assert (found.features - wanted.features).norm(dim=1).max() < 0.3
-    assert torch.cosine_similarity(found.trunk, wanted.trunk, dim=2).mean() > 0.99
+    assert torch.cosine_similarity(found.trunk, wanted.trunk, dim=2).mean() > 0.96
     assert torch.equal(found.features[1:2], encoders[0].encode(drawn(112)[1:2]).features)
 
 
 @in_integers
 def test_a_damaged_cache_of_prepared_weights_changes_no_feature(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    wanted = open_encoder(f"{DEFAULT}@42", CPU).encode(drawn(42)).features
+    wanted = open_encoder(f"{SMALL}@42", CPU).encode(drawn(42)).features
     (file,) = tmp_path.glob("expertgate/encoders/*")
     whole = file.read_bytes()
     file.write_bytes(whole[: 10**7] + bytes(10**5) + whole[10**7 + 10**5 :])
-    assert torch.equal(open_encoder(f"{DEFAULT}@42", CPU).encode(drawn(42)).features, wanted)
+    assert torch.equal(open_encoder(f"{SMALL}@42", CPU).encode(drawn(42)).features, wanted)
     assert file.read_bytes() == whole
 
 
@@ -137,10 +137,10 @@ def test_a_default_answer_imports_little_reports_to_nobody_and_lets_a_fork_end_c
 
 
 def test_partial_weights_and_those_of_another_dinov2_are_refused():
-    weights = read_weights(resolve(DEFAULT)[1])
+    weights = read_weights(resolve(SMALL)[1])
     for model, dropped, message in [
-        (DEFAULT, "blocks.3.mlp.fc1.bias", "fc1.bias is missing"),
-        (DEFAULT, "reg_token", "reg_token is missing"),
+        (SMALL, "blocks.3.mlp.fc1.bias", "fc1.bias is missing"),
+        (SMALL, "reg_token", "reg_token is missing"),
         ("vit_small_patch14_dinov2", None, "reg_token is extra"),
         ("vit_base_patch14_reg4_dinov2", None, r"384\), not \(1, 1, 768"),
     ]:

@@ -3,7 +3,7 @@
 import pytest
 
 from expertgate import Bank, BankError, drawings
-from expertgate.encoders.weights import DEFAULT
+from expertgate.encoders.weights import SMALL
 from expertgate.kinds.classify import tuned
 
 OPTIONS = {
@@ -11,7 +11,7 @@ OPTIONS = {
     "network": {"encoder": "light", "expert": "network", "steps": 12},
     "column": {"encoder": "light", "expert": "column", "steps": 40},
     "blend": {"encoder": "light", "tune": True, "steps": 4},
-    "adapter": {"encoder": f"{DEFAULT}@56", "tune": True, "steps": 4},
+    "adapter": {"encoder": f"{SMALL}@56", "tune": True, "steps": 4},
 }
 
 
@@ -82,7 +82,7 @@ def test_an_inspector_is_held_to_the_same_without_classes(tmp_path, files):
     """It does its task from its stored state, whatever the batch, and the same pictures give the same bank."""
     good, faulty = ([one for one, _ in drawings.part("washers", 6, fault)] for fault in (None, "spot"))
     for name in "one", "again":
-        (bank := Bank(tmp_path / name)).learn("washers", good, kind="anomaly", encoder="fast@56")
+        (bank := Bank(tmp_path / name)).learn("washers", good, kind="anomaly", encoder="small@56")
     assert files(tmp_path / "one") == files(bank.path)
     together, alone = bank.predict([*good[:2], faulty[0]]), Bank(bank.path).predict(faulty[0])
     assert [one.label for one in together] == ["good", "good", "anomalous"]

@@ -45,9 +45,9 @@ def pictures():
     return [*drawn, drawn[0].resize((700, 431)), drawn[4].resize((40, 57)), Image.new("RGB", (1, 1))]
 
 
-def test_the_default_encoder_with_linear_and_column_experts(tmp_path, pictures, cli):
+def test_two_stages_with_linear_and_column_experts(tmp_path, pictures, cli):
     bank, file = Bank(tmp_path / "bank"), tmp_path / "bank.onnx"
-    bank.learn('<shapes> "é"', drawings.draw("shapes", 6), encoder="fast@56")
+    bank.learn('<shapes> "é"', drawings.draw("shapes", 6), encoder="light@32+light@64")
     bank.learn("digits", drawings.draw("digits", 6), expert="column", steps=20)
     pictures[0].save(tmp_path / "odd.png")
     bank.correct([(tmp_path / "odd.png", "digits", "7")])
@@ -117,7 +117,7 @@ def test_an_anomaly_bank_with_its_scores_and_heat(tmp_path):
 
     bank = Bank(tmp_path / "bank", device="cpu", exact=True)
     for product in drawings.PRODUCTS:
-        bank.learn(product, [one for one, _ in drawings.part(product, 6)], kind="anomaly", encoder="fast@56")
+        bank.learn(product, [one for one, _ in drawings.part(product, 6)], kind="anomaly", encoder="small@56")
     session = onnxruntime.InferenceSession(export_onnx(bank.path, tmp_path / "bank.onnx"))
     names = {key: json.loads(text) for key, text in session.get_modelmeta().custom_metadata_map.items()}
     labels = set()

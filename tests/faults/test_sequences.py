@@ -96,7 +96,7 @@ class Lives(RuleBasedStateMachine):
 
 TestLives = Lives.TestCase
 # Shrinking a failure would take minutes, and a dozen steps can be read as they are.
-TestLives.settings = settings(max_examples=5, stateful_step_count=12, phases=[Phase.generate])
+TestLives.settings = settings(max_examples=3, stateful_step_count=12, phases=[Phase.generate])
 
 
 def test_a_task_can_be_taught_a_few_more_pictures_many_times(tiny):

@@ -146,7 +146,8 @@ TWISTS = {
     "negative": lambda tensor: torch.full_like(tensor, -1),
     "zero": torch.zeros_like,
     "huge": lambda tensor: torch.full_like(
-        tensor, torch.finfo(tensor.dtype).max if tensor.is_floating_point() else 2**40
+        tensor,
+        torch.finfo(tensor.dtype).max if tensor.is_floating_point() else min(2**40, torch.iinfo(tensor.dtype).max),
     ),
     "nan": lambda tensor: tensor * torch.nan,
 }
@@ -177,7 +178,7 @@ def test_any_twisted_tensor_gives_an_answer_or_names_its_task(tmp_path, circle, 
                 except BankError as error:
                     errors[name, twist] = str(error)
             assert (name, "nan") in errors
-            assert ((name, "lost") in errors) == (name != "sketches")
+            assert ((name, "lost") in errors) == (name not in ("sketches", "kernel_losses"))
     assert all(error.startswith("the task 'shapes' cannot use") and "\n" not in error for error in errors.values())
 
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from expertgate import Bank, BankError, DataError, drawings
-from expertgate.encoders.weights import DEFAULT, RESNET, resolve
+from expertgate.encoders.weights import RESNET, SMALL, resolve
 from expertgate.engine import generalists
 from expertgate.gates.autoencoder import Autoencoder, SoftmaxRouter
 from expertgate.gaussians.statistics import Statistics
@@ -24,7 +24,7 @@ def test_errors_and_probabilities_are_the_papers():
     torch.testing.assert_close(found, weights / weights.sum(1, keepdim=True), atol=1e-5, rtol=0)
 
 
-@pytest.mark.parametrize("encoder", [DEFAULT, RESNET])
+@pytest.mark.parametrize("encoder", [SMALL, RESNET])
 def test_imagenets_statistics_ship_for_the_default_and_the_papers_encoder(encoder):
     assert all(generalists.shipped(resolve(encoder)[0], gate) for gate in ("gaussian", "autoencoder"))
 

@@ -6,14 +6,14 @@ from expertgate import Bank, BankError
 
 
 def test_the_manifest_records_the_encoder_its_hash_and_its_preprocessing(default_bank):
-    encoder = json.loads((default_bank.path / "bank.json").read_text())["setup"]["encoder"]
+    encoder = json.loads((default_bank.path / "bank.json").read_text())["setup"]["glances"][0]["encoder"]
     assert len(encoder.pop("weights")["sha256"]) == 64
     assert len(encoder.pop("revision")) == 40
     assert encoder == {
         "close_up": False,
         "model": "vit_small_patch14_reg4_dinov2.lvd142m",
         "pooling": "layered",
-        "size": 224,
+        "size": 126,
         "mean": [0.485, 0.456, 0.406],
         "std": [0.229, 0.224, 0.225],
         "resize": "squeeze-bicubic",

@@ -16,6 +16,7 @@ from expertgate.errors import DataError
 
 LEARNED = ("shapes", "digits", "fabrics")
 UNTAUGHT = "landscapes"
+ENCODER = "small"  # Drawings need no second stage, whose download is four times as large.
 
 
 def demo(
@@ -32,10 +33,10 @@ def demo(
         stack.enter_context(chdir(keep or stack.enter_context(TemporaryDirectory())))
         bank = stack.enter_context(open_bank("bank", device))
         for task in LEARNED:
-            drawings.save(task, Path("photos", task, "train"), per_class=30)
-            drawings.save(task, Path("photos", task, "test"), per_class=10, seed=1)
-            show(f"$ expertgate learn bank {task} photos/{task}")
-            show_learned(bank.learn(task, f"photos/{task}"))
+            drawings.save(task, Path("photos", task, "train"), per_class=15)
+            drawings.save(task, Path("photos", task, "test"), per_class=5, seed=1)
+            show(f"$ expertgate learn bank {task} photos/{task} --encoder {ENCODER}")
+            show_learned(bank.learn(task, f"photos/{task}", encoder=ENCODER))
             show()
         Path("new").mkdir()
         for task in (*LEARNED, UNTAUGHT):

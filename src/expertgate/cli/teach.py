@@ -29,7 +29,7 @@ def learn(
     validation: Annotated[str | None, typer.Option(metavar="DATA", help="Validate on this, in place of folds.")] = None,
     kind: Annotated[str | None, typer.Option(help="classify (default), route, restore, forecast or play.")] = None,
     gate: Annotated[str | None, typer.Option(help="gaussian (default), autoencoder or detector.")] = None,
-    encoder: Annotated[str | None, typer.Option(help="light, fast, a timm model or [NAME=]FILE, and @SIZE.")] = None,
+    encoder: Annotated[str | None, typer.Option(help="fast, best, light, a timm model or a file.")] = None,
     expert: Annotated[str | None, typer.Option(help="linear (default), network, column, or a plug-in's.")] = None,
     tune: Annotated[bool, typer.Option("--tune", help="Also tune the last blocks, and keep them if they win.")] = False,
     preset: Annotated[str | None, typer.Option(help="paper: the published gate, network and experts.")] = None,

@@ -16,12 +16,13 @@ from expertgate.cluster.objects import find_anywhere, read_stored
 from expertgate.cluster.parcel import Parcel
 from expertgate.cluster.shards import rounds
 from expertgate.encoders.weights import download
-from expertgate.engine.answering import Question, answer, in_batches
+from expertgate.engine.answering import answer, in_batches
 from expertgate.engine.learning.algorithm import learn
 from expertgate.engine.learning.plan import Plan, make_plan
 from expertgate.engine.learning.reading import fetched
 from expertgate.engine.learning.request import Request
 from expertgate.engine.learning.setup import choose_kind
+from expertgate.engine.question import Question
 from expertgate.engine.routing import Window
 from expertgate.errors import DataError
 from expertgate.inputs import Item
@@ -92,7 +93,7 @@ class Cluster:
     def _send(self, device: str) -> Parcel:
         bank = self._latest()
         parts = (self._loader.store.load(part, "the bank") for part in bank.manifest.parts)
-        files = chain(parts, [download(bank.setup.encoder)] if bank.setup.encoder.revision else [])
+        files = chain(parts, (download(stage.encoder) for stage in bank.setup.stages if stage.encoder.revision))
         return Parcel.send(self._loader, device, bank.setup, bank.tasks, files)
 
     def _answers(self, items: Iterator[Item], question: Question) -> Iterator[Prediction]:
@@ -112,8 +113,8 @@ class Cluster:
             if part not in (None, usual):
                 cause = f"the {part} {role} needs all the examples in one place, and Ray gathers statistics."
                 raise ClusterError(cause, _WITHOUT)
-        workers, weights = self._workers(), self._loader.weights(plan.setup.encoder)()
-        parcel = Parcel.send(self._loader, workers.device, plan.setup, (), [weights])
+        workers, weights = self._workers(), (self._loader.weights(stage.encoder)() for stage in plan.setup.stages)
+        parcel = Parcel.send(self._loader, workers.device, plan.setup, (), weights)
         encode = collect_on if "trunk" in plan.kind.needs([plan.expert]) else encode_on
         return learn(replace(plan, encode_with=partial(encode, workers, parcel)))
 

@@ -59,6 +59,7 @@ class _ValidationFeatures(Spool):
 def encode_on(workers: Workers, parcel: Parcel, examples: Examples, context: Context) -> Lesson:
     """As `encode_examples`. An example's fold depends on which others are readable, so all are encoded first."""
     encoding = Encoding(context, examples.origin, examples.classes)
+    parcel = replace(parcel, setup=next(one for one in parcel.setup.stages if one.encoder == context.encoder.spec))
     starts, encoded, shard_numbers, longest = [], [], count(), 1
     (done := context.reporter("encoding", len(examples)))(0)
     with explained():

@@ -1,4 +1,5 @@
 """The frozen network that turns pictures into features."""
 
 from expertgate.encoders.encoder import Encoded, Encoder, open_encoder
-from expertgate.encoders.weights import DEFAULT, RESNET, download, resolve
+from expertgate.encoders.stages import DEFAULT, resolve_stages
+from expertgate.encoders.weights import RESNET, SMALL, download, resolve

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import interpolate
 
 from expertgate.encoders.dinov2 import is_dinov2
 from expertgate.encoders.pooling import POOLINGS, Depths, details, ends
@@ -109,7 +110,9 @@ class Encoder:
         return pixels[:, :3].to(self.device).sub(self._mean).div(self._std)
 
     def encode(self, pixels: Tensor, *, trunk: bool = False) -> Encoded:
-        """Encode uint8 pictures (pictures, 3, size, size)."""
+        """Encode uint8 pictures (pictures, 3, size, size). They may be as large as a later stage takes them."""
+        if pixels.shape[-1] != self.spec.size:
+            pixels = interpolate(pixels, self.spec.size, mode="bicubic", antialias=True)
         try:
             features, trunks = map_pieces(partial(self._encode, trunk=trunk), pixels, self.device, self.precision)
         except (RuntimeError, AssertionError) as error:
@@ -130,6 +133,6 @@ class Encoder:
 
 
 def open_encoder(choice: str, device: torch.device, precision: torch.dtype | None = None) -> Encoder:
-    """An encoder outside any bank, named as for `--encoder`."""
+    """An encoder of one stage, outside any bank."""
     spec, weights = resolve(choice)
     return Encoder(spec, lambda: weights, device, precision)

@@ -47,15 +47,15 @@ def rotated_back(x: Node) -> Node:
 
 def rounded(weight: Tensor, bias: Tensor) -> dict[str, Tensor]:
     """A layer with its weights as whole numbers, and each row's step and sum. It overwrites `weight`."""
-    steps = weight.amax(dim=1).maximum(-weight.amin(dim=1)).clamp(min=1e-12) / most_weight()
+    # Without VNNI a processor adds the products of two neighbours in 16 bits, which their sum must not overflow.
+    bounded = [weight] if has_vnni() else [weight, weight[:, ::2] + weight[:, 1::2]]
+    steps = torch.stack([one.abs().amax(dim=1) for one in bounded]).amax(dim=0).clamp(min=1e-12) / 127
     whole = weight.div_(steps[:, None]).round_()
     return {"whole": whole.to(torch.int8), "steps": steps, "sums": whole.sum(1) * steps, "bias": bias}
 
 
-def most_weight() -> int:
-    """Without VNNI a processor adds two products in 16 bits, which only weights of 7 bits cannot overflow."""
-    wide = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu.get_capabilities().get("avx512_vnni")
-    return 127 if wide else 63
+def has_vnni() -> bool:
+    return torch.backends.cpu.get_cpu_capability() == "AVX512" and bool(torch.cpu.get_capabilities().get("avx512_vnni"))
 
 
 def after_norm(x: Node, layer: State) -> Node:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from expertgate.encoders.dinov2 import check_weights, dimensions
-from expertgate.encoders.integers import most_weight, rotated, rotated_rows, rounded
+from expertgate.encoders.integers import has_vnni, rotated, rotated_rows, rounded
 from expertgate.encoders.weights import read_weights
 from expertgate.runtime.state import State, pack, section, unpack
 from expertgate.store.files import write
@@ -38,7 +38,7 @@ def prepared(spec: EncoderSpec, weights: Callable[[], bytes]) -> State:
 
 
 def _file(spec: EncoderSpec) -> Path:
-    name = f"{spec.model}-{spec.weights.sha256}-{RECIPE}-{most_weight()}.prepared"
+    name = f"{spec.model}-{spec.weights.sha256}-{RECIPE}-{'vnni' if has_vnni() else 'avx2'}.prepared"
     return platformdirs.user_cache_path("expertgate") / "encoders" / name
 
 

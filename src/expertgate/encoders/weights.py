@@ -12,10 +12,10 @@ from expertgate.errors import EncoderError, Option
 from expertgate.runtime.state import State, unpack
 from expertgate.store.manifest import MAX_SIZE, EncoderSpec, Part
 
-DEFAULT = "vit_small_patch14_reg4_dinov2.lvd142m"
+SMALL, BASE, LARGE = (f"vit_{size}_patch14_reg4_dinov2.lvd142m" for size in ("small", "base", "large"))
 RESNET = "resnet18.a1_in1k"
 MIN_SIZE = 32
-FAST_SIZE = 126
+_SHORT = {"light": RESNET, "small": SMALL, "base": BASE, "large": LARGE}
 NAME_IT = t"For a local file, name its timm architecture: {Option('encoder', 'NAME=FILE.safetensors')}."
 
 
@@ -24,7 +24,7 @@ class _HubConfig(msgspec.Struct):
 
 
 def resolve(choice: str) -> tuple[EncoderSpec, bytes]:
-    """The record and weights for NAME (`light`, `fast` or a timm model), FILE or NAME=FILE. @SIZE may follow."""
+    """The record and weights of one stage: NAME (short, or timm's), FILE or NAME=FILE. @SIZE may follow."""
     size = None
     if sized := re.fullmatch(r"(.+)@(\d{1,9})", choice):
         choice, size = sized[1], int(sized[2])
@@ -32,9 +32,7 @@ def resolve(choice: str) -> tuple[EncoderSpec, bytes]:
             raise EncoderError(f"an encoder's size runs from {MIN_SIZE} to {MAX_SIZE} px, not {size}.", "Try @224.")
     name, file = _name_and_file(choice)
     light = name == "light"
-    if name == "fast":
-        name, size = DEFAULT, size or FAST_SIZE
-    config = timm_config(RESNET if light else name.removeprefix("hf-hub:").removeprefix("timm/"))
+    config = timm_config(_SHORT.get(name) or name.removeprefix("hf-hub:").removeprefix("timm/"))
     model = config.architecture + (f".{config.tag}" if config.tag else "")
     revision = None
     if file is None:
@@ -82,7 +80,7 @@ def _name_and_file(choice: str) -> tuple[str, Path | None]:
         except msgspec.DecodeError as error:
             cause = f"{config} does not name a timm architecture."
             raise EncoderError(cause, t"Use {Option('encoder', f'NAME={file}')}.") from error
-    return DEFAULT, file
+    return SMALL, file
 
 
 def timm_config(model: str) -> Any:
@@ -91,7 +89,7 @@ def timm_config(model: str) -> Any:
     try:
         return timm.models.get_pretrained_cfg(model, allow_unregistered=False)
     except RuntimeError as error:
-        remedy = "Use light, fast, a name from timm.list_pretrained() or a .safetensors file."
+        remedy = "Use fast, best, light, small, base, large, a name from timm.list_pretrained() or a .safetensors file."
         raise EncoderError(f"timm has no model {model!r}.", remedy) from error
 
 

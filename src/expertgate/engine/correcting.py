@@ -7,12 +7,13 @@ from copy import replace
 
 import torch
 
-from expertgate.engine.answering import Question, answer, embed, in_batches
+from expertgate.engine.answering import answer, embed, in_batches
 from expertgate.engine.corrections import noted, with_corrections
 from expertgate.engine.learning.algorithm import learn
 from expertgate.engine.learning.plan import make_plan
 from expertgate.engine.learning.request import Request
 from expertgate.engine.merging import can_merge
+from expertgate.engine.question import Question
 from expertgate.engine.regrouping import commit_step
 from expertgate.engine.routing import Window
 from expertgate.engine.snapshot import Snapshot, Snapshots
@@ -120,7 +121,7 @@ def _correct_task(latest: Snapshots, name: str, rows: Sequence[Correction], prog
     plan = make_plan(bank.loader, Request.of(name, add=True), taught, labels, progress) if grows else None
     classes = [*dict.fromkeys(bank.kind.labels(task) + (plan.data.classes if plan else ()))]
     numbers = torch.tensor([0 if one.label is None else classes.index(one.label) for one in rows])
-    corrections = noted(embed(latest, paths, progress), numbers)
+    corrections = noted(embed(latest, paths, progress, stage=0), numbers)
     if plan:
         learn(replace(plan, corrections=corrections, context=replace(plan.context, picked=True)))
     else:

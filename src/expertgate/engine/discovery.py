@@ -5,7 +5,9 @@ from copy import replace
 
 import torch
 
-from expertgate.engine.answering import encode_and_route, in_batches
+from expertgate.engine.answering import in_batches
+from expertgate.engine.looking import look
+from expertgate.engine.question import Question
 from expertgate.engine.snapshot import Snapshot, Snapshots
 from expertgate.errors import BankError
 from expertgate.inputs.batches import Batch
@@ -15,11 +17,14 @@ from expertgate.training.communities import communities
 
 
 def discover(latest: Snapshots, inputs: object, progress: Progress) -> list[Found]:
-    def look(bank: Snapshot, batch: Batch) -> list[Found]:
+    def sift(bank: Snapshot, batch: Batch) -> list[Found]:
         found = []
         if batch.items:
-            encoded, routes = encode_and_route(bank, batch.pixels)
-            unknown.append(encoded.features[~routes.known()])
+            encoded, _, routes, *_ = look(bank, batch, Question(experts=False))
+            if (strange := ~routes.known()).any():  # Only the last stage tells classes apart that it was never taught.
+                unknown.append(
+                    (bank.encode(batch.pixels[strange]) if bank.setup.glances else encoded[strange]).features
+                )
             columns = routes.chosen, routes.known(), routes.verdict.near
             for item, chosen, known, near in zip(batch.items, *(one.tolist() for one in columns), strict=True):
                 task = bank.tasks[chosen].name
@@ -32,7 +37,7 @@ def discover(latest: Snapshots, inputs: object, progress: Progress) -> list[Foun
     kind, unknown = latest().kind, [latest().encoder.blank.features[:0]]
     if not kind.portable:
         raise BankError(f"a {kind.name} bank has no classes to discover.", "`predict` says which inputs are unknown.")
-    batches = in_batches(latest, kind.reader.questions(inputs), lambda done: progress("answering", done, None), look)
+    batches = in_batches(latest, kind.reader.questions(inputs), lambda done: progress("answering", done, None), sift)
     found = [one for batch in batches for one in batch]
     progress("grouping", 0, None)
     rows = [row for row, one in enumerate(found) if one.task is None and one.error is None]

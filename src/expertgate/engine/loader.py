@@ -21,7 +21,7 @@ from expertgate.runtime.locks import ProcessLock
 from expertgate.runtime.state import State, unpack
 from expertgate.store.folder import Store
 from expertgate.store.layout import misfit
-from expertgate.store.manifest import EncoderSpec, Manifest, Part, Setup, TaskRecord
+from expertgate.store.manifest import MAX_STAGES, EncoderSpec, Manifest, Part, Setup, TaskRecord
 
 logger = logging.getLogger(__name__)
 
@@ -35,27 +35,27 @@ class Loader:
         self.memory = memory
         self.precision = precision
         self._lock, self._encoder_lock = ProcessLock(), ProcessLock()
-        self._encoder: Encoder | None = None
+        self._encoders: dict[EncoderSpec, Encoder] = {}
         self._experts: OrderedDict[TaskRecord, tuple[Expert, int]] = OrderedDict()
         self._gates: dict[TaskRecord, Gate] = {}
-        self._staged: dict[Part, bytes] = {}
+        self._held: dict[Part, bytes] = {}
 
     def keep_only(self, tasks: Iterable[TaskRecord]) -> None:
         with self._lock:
-            current = set(tasks)
+            current = {stage for task in tasks for stage in task.stages}
             self._gates = {task: gate for task, gate in self._gates.copy().items() if task in current}
             self._experts = OrderedDict(pair for pair in self._experts.items() if pair[0] in current)
 
-    def stage(self, files: Iterable[bytes]) -> None:
+    def hold(self, files: Iterable[bytes]) -> None:
         """Hold the files of a new setup, so that they can be used before they are stored."""
-        self._staged.update((Part.of(content), content) for content in files)
+        self._held.update((Part.of(content), content) for content in files)
 
-    def staged(self, setup: Setup) -> list[bytes]:
-        return [content for part in setup.parts if (content := self._staged.get(part))]
+    def held(self, setup: Setup) -> list[bytes]:
+        return [content for part in setup.parts if (content := self._held.get(part))]
 
-    def unstage(self, setup: Setup) -> None:
+    def release(self, setup: Setup) -> None:
         for part in setup.parts:
-            self._staged.pop(part, None)
+            self._held.pop(part, None)
 
     def weights(self, spec: EncoderSpec) -> Callable[[], bytes]:
         """What fetches the encoder's weights: from the hub, or from the bank."""
@@ -63,9 +63,9 @@ class Loader:
 
     def encoder(self, setup: Setup) -> Encoder:
         with self._encoder_lock:
-            if self._encoder is None or self._encoder.spec != setup.encoder:
-                self._encoder = self._make_encoder(setup.encoder)
-            return self._encoder
+            found = self._encoders.pop(setup.encoder, None) or self._make_encoder(setup.encoder)
+            self._encoders = {**dict([*self._encoders.items()][1 - MAX_STAGES :]), setup.encoder: found}
+            return found
 
     def _make_encoder(self, spec: EncoderSpec) -> Encoder:
         try:
@@ -99,11 +99,11 @@ class Loader:
                 gate = self._gates[task] = gate_type(setup.gate)(state, statistics, self.encoder(setup))
         return gate
 
-    def holds(self, task: TaskRecord) -> bool:
+    def has_loaded(self, task: TaskRecord) -> bool:
         return task in self._experts
 
     def fits(self, bank: Manifest) -> bool:
-        sizes = [_footprint(bank, task) for task in bank.tasks]
+        sizes = [_footprint(stage, task) for stage in bank.stages for task in stage.tasks]
         return sum(sizes) + max(sizes) <= self.memory
 
     def reads(self, bank: Manifest, parents: Sequence[str]) -> dict[str, Tensor]:
@@ -160,7 +160,7 @@ class Loader:
         return state
 
     def _load(self, part: Part, owner: str) -> bytes:
-        return self._staged.get(part) or self.store.load(part, owner)
+        return self._held.get(part) or self.store.load(part, owner)
 
 
 def _footprint(bank: Manifest, task: TaskRecord) -> int:
@@ -169,4 +169,4 @@ def _footprint(bank: Manifest, task: TaskRecord) -> int:
         return bank.setup.encoder.weights.size
     # Weights are stored in half precision and run in single. Statistics become a few discriminants.
     weights = sum(one.expert.size for one in (task, *map(bank.task, task.parents)) if one.expert)
-    return 2 * weights + 3 * task.statistics.size
+    return 2 * weights + 5 * task.statistics.size

@@ -5,6 +5,7 @@ from functools import reduce
 from operator import add
 
 import torch
+from torch import Tensor
 
 from expertgate.engine.corrections import renumbered, with_corrections
 from expertgate.engine.snapshot import Snapshot
@@ -15,7 +16,7 @@ from expertgate.results.tasks import TaskInfo
 from expertgate.runtime.state import pack
 from expertgate.store.damage import StaleError
 from expertgate.store.history import recorded
-from expertgate.store.manifest import Manifest, Setup, TaskRecord, task_name
+from expertgate.store.manifest import Manifest, Packed, Setup, TaskRecord, joined, task_name
 
 
 def can_merge(setup: Setup, first: TaskRecord, second: TaskRecord) -> bool:
@@ -34,18 +35,10 @@ def merge(bank: Snapshot, first: str, second: str, name: str) -> TaskInfo:
         theirs = trained if gate_type(bank.setup.gate).grows else "detectors"
         cause = f"{first!r} and {second!r} cannot be merged without their data, for they have {theirs}."
         raise BankError(cause, t"Keep both and predict with {Option('threshold')}, or learn them again as one.")
-    gates = [loader.gate(bank.setup, task) for task in tasks]
     classes = tuple(dict.fromkeys(tasks[0].classes + tasks[1].classes))
     positions = {label: number for number, label in enumerate(classes)}
     numbers = [torch.tensor([positions[label] for label in task.classes] or [0]) for task in tasks]
-    parts = [loader.statistics(task).renumber(own, len(classes) or 1) for task, own in zip(tasks, numbers, strict=True)]
-    statistics = reduce(add, parts).cut()
-    gate = gate_type(bank.setup.gate).merge(gates, numbers, statistics)
-    files = [pack(statistics.state()), pack(gate)]
-    if kept_type := tasks[0].expert_type:
-        states = [loader.state(task, task.expert) for task in tasks]
-        files.append(pack(bank.kind.expert_type(kept_type).merge(states, numbers)))
-    record = TaskRecord.of(name, classes, sum(task.examples for task in tasks), files, expert_type=kept_type)
+    record, files = joined([_merged(stage, [first, second], numbers, name, classes) for stage in bank.stages])
     borrowed = tuple(sorted({*tasks[0].borrowed, *tasks[1].borrowed}))
     record = replace(record, identities=tasks[0].identities + tasks[1].identities, borrowed=borrowed)
     record = replace(record, groups=tasks[0].groups and tasks[1].groups and tasks[0].groups + tasks[1].groups)
@@ -65,3 +58,15 @@ def merge(bank: Snapshot, first: str, second: str, name: str) -> TaskInfo:
 
     loader.store.commit(change, files + corrections)
     return record.info(bank.setup.kind)
+
+
+def _merged(stage: Snapshot, names: list[str], numbers: list[Tensor], name: str, classes: tuple[str, ...]) -> Packed:
+    loader, tasks = stage.loader, [*map(stage.manifest.task, names)]
+    gates = [loader.gate(stage.setup, task) for task in tasks]
+    parts = [loader.statistics(task).renumber(own, len(classes) or 1) for task, own in zip(tasks, numbers, strict=True)]
+    statistics = reduce(add, parts).cut()
+    files = [pack(statistics.state()), pack(gate_type(stage.setup.gate).merge(gates, numbers, statistics))]
+    if kept_type := tasks[0].expert_type:
+        states = [loader.state(task, task.expert) for task in tasks]
+        files.append(pack(stage.kind.expert_type(kept_type).merge(states, numbers)))
+    return TaskRecord.of(name, classes, sum(task.examples for task in tasks), files, expert_type=kept_type), files

@@ -3,6 +3,7 @@
 from copy import replace
 
 import torch
+from torch import Tensor
 
 from expertgate.engine.corrections import renumbered, with_corrections
 from expertgate.engine.learning.storing import with_accuracy
@@ -13,7 +14,7 @@ from expertgate.runtime.state import pack
 from expertgate.store.damage import StaleError
 from expertgate.store.folder import Store
 from expertgate.store.history import recorded, renamed
-from expertgate.store.manifest import Manifest, Part, TaskRecord
+from expertgate.store.manifest import Manifest, Packed, Part, TaskRecord, joined
 from expertgate.store.renaming import class_number, own_task
 from expertgate.training.encoding import LEAST_EXAMPLES
 
@@ -26,25 +27,30 @@ def regroup(bank: Snapshot, name: str, label: str, into: str | None = None) -> T
     if into is not None and class_number(task, into) == gone:
         raise ConflictError(f"the class is called {into!r} already.", "Give it another name.")
     numbers[gone] = -1 if into is None else numbers[class_number(task, into)]
-    gate, before = loader.gate(bank.setup, task), loader.statistics(task)
-    if not gate.grows:
+    if not loader.gate(bank.setup, task).grows:
         raise ConflictError(f"a {bank.setup.gate} gate cannot lose a class.", "Learn the task again without it.")
-    fit = bank.kind.expert_type(str(task.expert_type)).regroup(loader.state(task, task.expert), numbers)
+    classes = task.classes[:gone] + task.classes[gone + 1 :]
+    record, files = joined([_regrouped(stage, task.name, numbers, classes) for stage in bank.stages])
+    record, corrections = with_corrections(record, [renumbered(loader, task, numbers)])
+    step = ("forget", f"class {label!r}") if into is None else ("rename", f"class {label!r} into {into!r}")
+    commit_step(loader.store, task, record, files + corrections, *step)
+    return record.info(bank.setup.kind)
+
+
+def _regrouped(stage: Snapshot, name: str, numbers: Tensor, classes: tuple[str, ...]) -> Packed:
+    loader, task = stage.loader, stage.manifest.task(name)
+    gate, before = loader.gate(stage.setup, task), loader.statistics(task)
+    fit = stage.kind.expert_type(str(task.expert_type)).regroup(loader.state(task, task.expert), numbers)
     counts, validated = before.counts[numbers >= 0], numbers[loader.state(task, task.gate)["held_back.labels"]] >= 0
     if counts[counts > 1].sum() < LEAST_EXAMPLES or not validated.any():
         raise ConflictError(f"{task.name!r} would have too few pictures left.", "Forget the whole task.")
     statistics = before.regroup(numbers)
     files = [*map(pack, (statistics.state(), gate.merge([gate], [numbers], statistics), fit.state))]
 
-    share = float(statistics.counts.sum() / before.counts.sum())
-    parts, classes = [*map(Part.of, files)], task.classes[:gone] + task.classes[gone + 1 :]
+    share, parts = float(statistics.counts.sum() / before.counts.sum()), [*map(Part.of, files)]
     record = replace(task, classes=classes, statistics=parts[0], gate=parts[1], expert=parts[2])
     record = replace(record, examples=round(share * task.examples), groups=task.groups and round(share * task.groups))
-    record = with_accuracy(record, fit.tally, statistics.counts) if fit.tally else record
-    record, corrections = with_corrections(record, [renumbered(loader, task, numbers)])
-    step = ("forget", f"class {label!r}") if into is None else ("rename", f"class {label!r} into {into!r}")
-    commit_step(loader.store, task, record, files + corrections, *step)
-    return record.info(bank.setup.kind)
+    return with_accuracy(record, fit.tally, statistics.counts) if fit.tally else record, files
 
 
 def commit_step(store: Store, task: TaskRecord, record: TaskRecord, files: list[bytes], what: str, detail: str) -> None:

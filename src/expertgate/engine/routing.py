@@ -34,30 +34,31 @@ class Routes:
         chosen = self.chosen[:, None] == torch.arange(self.probabilities.shape[1])
         return chosen if threshold is None else chosen | (self.probabilities > threshold)
 
+    def revise(self, rows: Tensor, later: Routes) -> None:
+        """Put another stage's in the place of these rows."""
+        columns = zip(*((one.probabilities, one.chosen, *one.verdict) for one in (self, later)), strict=True)
+        for own, new in columns:
+            own[rows] = new
+
 
 class Window:
     """Smooths the gates' decision over the last `length` inputs of a run, by adding up their scores."""
 
     def __init__(self, length: int) -> None:
-        self._length = length
+        self.length = length
         self._router: Router | None = None
         self._earlier = torch.empty(0)
 
     def smooth(self, router: Router, probabilities: Tensor) -> Tensor:
-        if self._length == 1:
+        if self.length == 1:
             return probabilities
         # No single input may outvote a whole window.
         scores = probabilities.clamp(min=1e-12).log()
         if router is self._router:
             scores = torch.cat([self._earlier, scores])
-        self._router, self._earlier = router, scores[1 - self._length :]
+        self._router, self._earlier = router, scores[1 - self.length :]
         ends = range(len(scores) - len(probabilities) + 1, len(scores) + 1)
-        return torch.stack([scores[max(0, end - self._length) : end].mean(dim=0) for end in ends]).softmax(dim=1)
-
-
-def route(router: Router, gates: Sequence[Gate], inputs: Tensor, window: Window | None = None) -> Routes:
-    probabilities = router.probabilities(inputs)
-    return decide(probabilities, window.smooth(router, probabilities) if window else probabilities, gates, inputs)
+        return torch.stack([scores[max(0, end - self.length) : end].mean(dim=0) for end in ends]).softmax(dim=1)
 
 
 def given(task: int, gates: Sequence[Gate], inputs: Tensor) -> Routes:

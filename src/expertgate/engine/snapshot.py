@@ -6,6 +6,7 @@ from torch import Tensor
 
 from expertgate.encoders.encoder import Encoded, Encoder
 from expertgate.engine.corrections import Corrections
+from expertgate.engine.doubt import mendable
 from expertgate.engine.loader import Loader
 from expertgate.engine.routing import Routes
 from expertgate.engine.vetting import check_kind
@@ -20,7 +21,8 @@ from expertgate.store.manifest import Manifest, TaskRecord
 class Snapshot:
     """One manifest's parts, each loaded when it is first asked for."""
 
-    def __init__(self, loader: Loader, manifest: Manifest) -> None:
+    def __init__(self, loader: Loader, manifest: Manifest, first: bool = True) -> None:
+        """`first` is false for the view of a middle stage."""
         if manifest.setup is None:
             raise ConflictError(f"{loader.store.name} has no tasks.", "Teach it one with `learn`.")
         self.loader = loader
@@ -28,7 +30,22 @@ class Snapshot:
         self.setup = manifest.setup
         self.tasks = manifest.tasks
         self.kind = check_kind(manifest, self.setup, loader.store.name)
+        self.names = [task.name for task in self.tasks]
         self._held: dict[TaskRecord, Expert] = {}
+        self._glances = [Snapshot(loader, one, at == 0) for at, one in enumerate(manifest.stages[:-1])]
+        self._corrects = first and not self._glances
+
+    @property
+    def stages(self) -> list[Snapshot]:
+        """The bank as each stage of its encoder sees it. The last is this one."""
+        return [*self._glances, self]
+
+    @cached_property
+    def mendable(self) -> list[Tensor]:
+        return [mendable(self.tasks, stage) for stage in range(len(self._glances))]
+
+    def number(self, task: str) -> int:
+        return self.names.index(self.manifest.task(task).name)
 
     @property
     def encoder(self) -> Encoder:
@@ -47,7 +64,7 @@ class Snapshot:
 
     @cached_property
     def corrections(self) -> Corrections | None:
-        some = any(task.corrections for task in self.tasks)
+        some = self._corrects and any(task.corrections for task in self.tasks)
         return Corrections(self.loader, self.tasks, self.kind.copy_reach) if some else None
 
     def corrected(self, routes: Routes, encoded: Encoded, reroute: bool = True) -> Routes:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import torch
 
 from expertgate.errors import BankError, ExpertGateError, short_cause
+from expertgate.gaussians.centres import MOST
 from expertgate.kinds import Kind, load_kind
 from expertgate.runtime.state import State
 from expertgate.store.damage import damage, unusable
@@ -33,8 +34,9 @@ def blaming(store: Store, task: TaskRecord, part: Part) -> Iterator[None]:
 
 def check_values(state: State, task: TaskRecord, own: bool) -> None:
     """Raise `ValueError` for values that no learning gives. An expert's `own` tensors need only be finite."""
-    ranges = {"counts": (0, _HUGE), "remainder": (0, _HUGE), "std": (1 / _HUGE, _HUGE)}
+    ranges = {"counts": (0, _HUGE), "remainder": (0, _HUGE), "steps": (0, 500), "std": (1 / _HUGE, _HUGE)}
     ranges |= {"held_back.labels": (0, task.rows - 1), "held_back.boosts": (1, _HUGE)}
+    ranges |= {"centres.labels": (0, task.rows - 1), "centres.weights": (1, _HUGE), "centres.steps": (0, 500)}
     ranges["labels"] = 0, (len(task.classes) or 2) - 1  # A task with no classes may still pass or fail a picture.
     for name, tensor in state.items():
         least, most = (-sys.float_info.max, sys.float_info.max) if own else ranges.get(name, (-_HUGE, _HUGE))
@@ -44,8 +46,15 @@ def check_values(state: State, task: TaskRecord, own: bool) -> None:
         raise ValueError("it has no validation examples")
     if not own and "landmarks" in state and state["held_back.measures"][:, 2::3].min() <= 0:
         raise ValueError("it holds impossible distances")
+    if not own and "centres.labels" in state and not _centres_fit(state):
+        raise ValueError("its centres do not fit its classes")
     if not own and "counts" in state and not state["counts"].any():
         raise ValueError("it counts no examples")
+
+
+def _centres_fit(state: State) -> bool:
+    count, width = state["centres.levels"].shape
+    return count > 0 and width <= state["means"].shape[1] and int(state["centres.labels"].bincount().max()) <= MOST
 
 
 def check_kind(bank: Manifest, setup: Setup, name: str) -> Kind:

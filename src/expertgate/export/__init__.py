@@ -15,7 +15,8 @@ from torch.export import Dim
 from expertgate.engine.loader import Loader
 from expertgate.engine.snapshot import Snapshot, Snapshots
 from expertgate.errors import BankError, short_cause
-from expertgate.export.graph import OUTPUTS, Graph
+from expertgate.export.chaining import chained
+from expertgate.export.graph import Graph
 from expertgate.results.answers import ACCEPT
 from expertgate.runtime.importing import require
 from expertgate.store.folder import Store, afresh
@@ -49,8 +50,11 @@ def _model(bank: Snapshot) -> Any:
         cause = f"a {bank.kind.name} bank cannot be exported: its answers are not labels."
         raise BankError(cause, "Use `serve` to ship it.")
     # Tracing is slow, so the plain cases are refused first. Experts are stored in half precision and run in single.
-    _check_size(bank.setup.encoder.weights.size + 2 * sum(task.expert.size for task in bank.tasks if task.expert))
-    model, passes = _trace(bank), require("onnx_ir.passes.common", "onnx")
+    weights = sum(stage.encoder.weights.size for stage in bank.setup.stages)
+    _check_size(weights + 2 * sum(task.expert.size for task in bank.tasks if task.expert))
+    model, passes = _trace(bank, last := len(bank.stages) - 1), require("onnx_ir.passes.common", "onnx")
+    for stage in reversed(range(last)):
+        model = chained(_trace(bank, stage), model, f"stage{stage}.")
     passes.ClearMetadataAndDocStringPass()(model)  # Its stack traces hold the paths of this machine.
     passes.DeduplicateHashedInitializersPass()(model)  # Metrics share a task's statistics, and each got a copy.
     _check_size(sum(value.const_value.nbytes for value in model.graph.initializers.values()))
@@ -68,15 +72,18 @@ def _check_size(size: int) -> None:
         raise BankError(cause, "Export a `copy` of fewer tasks.")
 
 
-def _trace(bank: Snapshot) -> Any:
-    graph, size = Graph(bank).eval(), bank.setup.encoder.size
+def _trace(bank: Snapshot, stage: int) -> Any:
+    graph, size = Graph(bank, stage).eval(), bank.setup.stages[stage].encoder.size
     with torch.no_grad(), _quiet():
         # Whatever is made on first use must be made now, from real tensors.
-        graph.answer(torch.zeros(1, 3, size, size, dtype=torch.uint8), accept := torch.tensor(ACCEPT))
+        labels = max(len(bank.kind.labels(task)) for task in bank.tasks)
+        more = torch.tensor(ACCEPT), *[torch.ones(len(bank.tasks), 1 + labels)] * bool(stage)
+        graph.answer(torch.zeros(1, 3, size, size, dtype=torch.uint8), *more)
         try:
-            example, sides = torch.zeros(48, 64, 3, dtype=torch.uint8), [{0: Dim("height"), 1: Dim("width")}, None]
-            traced = torch.export.export(graph, (example, accept), dynamic_shapes=sides)
-            options: Any = {"output_names": OUTPUTS + bank.kind.outputs, "opset_version": OPSET, "verbose": False}
+            example = torch.zeros(48, 64, 3, dtype=torch.uint8)
+            sides = [{0: Dim("height"), 1: Dim("width")}, *[None] * len(more)]
+            traced = torch.export.export(graph, (example, *more), dynamic_shapes=sides)
+            options: Any = {"output_names": graph.outputs, "opset_version": OPSET, "verbose": False}
             program = torch.onnx.export(traced, dynamic_shapes=sides, **options)
         except Exception as error:  # Plug-ins and timm's networks may raise anything.
             types = {task.expert_type or bank.setup.gate for task in bank.tasks}

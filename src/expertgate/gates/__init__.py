@@ -30,6 +30,8 @@ class Gate(Protocol):
     """Its inputs: "features" or "pixels"."""
     grows: ClassVar[bool] = True
     """Whether it can be taught more, or merged, without the earlier examples."""
+    staged: ClassVar[bool] = False
+    """Whether it is cheap enough to be fitted for each stage of an encoder."""
 
     def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None: ...
 

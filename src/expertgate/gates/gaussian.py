@@ -13,7 +13,9 @@ from expertgate.gates import Gate, Verdict
 from expertgate.gates.blanks import blank_features
 from expertgate.gates.strangeness import Strangeness, Validated
 from expertgate.gates.threshold import Threshold, joined_validation, validation_state
+from expertgate.gaussians.centres import Centres
 from expertgate.gaussians.discriminant import Discriminant, Metric
+from expertgate.gaussians.kernel import KernelRidge, added_losses, choose_say
 from expertgate.gaussians.statistics import Statistics
 from expertgate.gaussians.validation import METRICS, choose_temperature
 from expertgate.runtime.state import State
@@ -29,10 +31,13 @@ MOST_WEIGHT = 1000
 
 
 class GaussianGate(Gate):
+    staged = True
+
     def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None:
         self.statistics = statistics
         self.layer_groups = encoder.layer_groups
         self.losses = state["losses"]
+        self.say = choose_say(state.get("kernel_losses"), statistics)
         self._state = state
 
     @classmethod
@@ -43,7 +48,8 @@ class GaussianGate(Gate):
         losses = validated.losses[[METRICS.index(ALL_LAYERS), METRICS.index(DEEP_LAYERS)]]
         losses = losses + lesson.folds.prior_share * previous["losses"] if previous else losses
         errors = validation_state(validated.nearest[METRICS.index(NOVELTY)], validated.labels, previous)
-        return {"losses": losses, **errors, **_ceiling(lesson), **_strangeness(lesson, previous)}
+        kernel = added_losses(validated.kernel_losses, (previous or {}).get("kernel_losses"))
+        return {"losses": losses, **kernel, **errors, **_ceiling(lesson), **_strangeness(lesson, previous)}
 
     @classmethod
     def merge(cls, gates: Sequence[Self], numbers: Sequence[Tensor], statistics: Statistics) -> State:
@@ -58,7 +64,8 @@ class GaussianGate(Gate):
                 before = torch.bincount(own + 1, gate.statistics.counts, len(statistics.counts) + 1)[1:].float()
                 parts.append(validated.renumber(own).grown(before, statistics, gate.layer_groups))
         measures = reduce(add, parts).state() if len(parts) == len(states) else {}
-        return {"losses": losses, **joined_validation(states, numbers), **ceiling, **slack, **measures}
+        kernel = added_losses(*(state.get("kernel_losses") for state in states))
+        return {"losses": losses, **kernel, **joined_validation(states, numbers), **ceiling, **slack, **measures}
 
     def errors(self, features: Tensor) -> Tensor:
         """The distance to the nearest class, to the power at which ratios of errors match the autoencoder's."""
@@ -116,23 +123,28 @@ class PooledRouter:
     p(task | x) = (1 - w) p_all(task | x) + w p_deep(task | x), where w = sum of p_all over the tasks that prefer deep.
 
     All the layer groups, lightly shrunk, best separate tasks of different subjects. Tasks that split one subject
-    differ as its classes do, and the deep groups, strongly shrunk, separate those better.
+    differ as its classes do, and the deep groups, strongly shrunk, separate those better. A picture whose task is still
+    in doubt gets the second opinion of `gaussians.kernel`.
     """
 
     def __init__(self, gates: Sequence[GaussianGate]) -> None:
-        pooled = pool([gate.statistics for gate in gates])
+        pooled = pool(tasks := [gate.statistics for gate in gates])
         self._discriminants = [Discriminant(pooled, gates[0].layer_groups, one) for one in (ALL_LAYERS, DEEP_LAYERS)]
+        self._second_opinion = KernelRidge(pooled, torch.stack([task.variances() for task in tasks]).mean(0))
         _, self._betas = choose_temperature(torch.stack([gate.losses for gate in gates]).sum(0))
         self._prefers_deep = torch.tensor([gate.prefers_deep for gate in gates]).double()
+        self._says = torch.tensor([gate.say for gate in gates]).double()
         self.priors = torch.tensor([len(gate.statistics.counts) for gate in gates])
         self._owners = torch.repeat_interleave(self.priors)
 
     def probabilities(self, features: Tensor) -> Tensor:
         by_all, by_deep = (
-            self._by_task(torch.softmax(-beta * discriminant.log_distances(features), dim=1))
+            torch.softmax(-beta * discriminant.log_distances(features), dim=1)
             for discriminant, beta in zip(self._discriminants, self._betas, strict=True)
         )
-        return torch.lerp(by_all, by_deep, (by_all @ self._prefers_deep)[:, None])
+        by_class = torch.lerp(by_all, by_deep, (self._by_task(by_all) @ self._prefers_deep)[:, None])
+        by_task = self._by_task(by_class)
+        return self._by_task(self._second_opinion(by_class, features, by_task.amax(dim=1), by_task @ self._says))
 
     def _by_task(self, by_class: Tensor) -> Tensor:
         return by_class.new_zeros(len(by_class), len(self.priors)).index_add(1, self._owners, by_class)
@@ -150,4 +162,8 @@ def pool(tasks: Sequence[Statistics]) -> Statistics:
         factors.append(weight**0.5 * factor[:rank])
         remainders.append(weight * (task.remainder + factor[rank:].square().sum(0)))
     counts, means = torch.cat([task.counts for task in tasks]), torch.cat([task.means for task in tasks])
-    return Statistics(counts, means, torch.cat(factors), torch.stack(remainders).sum(0))
+    numbers = torch.arange(len(counts)).split([len(task.counts) for task in tasks])
+    centres = [task.centres and task.centres.renumber(own) for task, own in zip(tasks, numbers, strict=True)]
+    return Statistics(
+        counts, means, torch.cat(factors), torch.stack(remainders).sum(0), centres=Centres.joined(centres)
+    )

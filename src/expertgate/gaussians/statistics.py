@@ -8,6 +8,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from expertgate.gaussians.centres import Centres, in_8_bits
 from expertgate.gaussians.fingerprints import SHORT, fingerprint
 
 RANK = 256
@@ -29,6 +30,8 @@ class Statistics:
     """(features,)"""
     fingerprints: Tensor = _NO_FINGERPRINTS
     """(examples, 32), of the latest examples."""
+    centres: Centres | None = None
+    """A task from format 1 has none."""
 
     @classmethod
     def of(cls, features: Tensor, labels: Tensor, classes: int) -> Self:
@@ -46,7 +49,8 @@ class Statistics:
         between = (shift * (self.counts[:, None] * share).sqrt())[(self.counts > 0) & (other.counts > 0)]
         factor = torch.cat([self.factor.float(), other.factor.float(), between])
         fingerprints = torch.cat([self.fingerprints, other.fingerprints])[-MOST_FINGERPRINTS:]
-        return Statistics(counts, self.means + share * shift, factor, self.remainder + other.remainder, fingerprints)
+        moments = counts, self.means + share * shift, factor, self.remainder + other.remainder
+        return Statistics(*moments, fingerprints, Centres.joined([self.centres, other.centres]))
 
     def cut(self, rank: int = RANK) -> Statistics:
         """Keep the `rank` strongest directions of the scatter, and only the diagonal of the rest."""
@@ -58,13 +62,13 @@ class Statistics:
             strengths, directions = torch.linalg.eigh((factor.T @ factor).double())
             kept = (directions * strengths.clamp(min=0).sqrt()).T.flip(0)[:rank].float()
         lost = (factor.square().sum(0) - kept.square().sum(0)).clamp(min=0)
-        return replace(self, factor=kept, remainder=self.remainder + lost)
+        return replace(self, factor=kept, remainder=self.remainder + lost, centres=self.centres and self.centres.cut())
 
     def renumber(self, numbers: Tensor, classes: int) -> Statistics:
         """The same statistics among `classes` classes, where class i has become class `numbers[i]`."""
         counts = self.counts.new_zeros(classes).index_copy(0, numbers, self.counts)
         means = self.means.new_zeros(classes, self.means.shape[1]).index_copy(0, numbers, self.means)
-        return replace(self, counts=counts, means=means)
+        return replace(self, counts=counts, means=means, centres=self.centres and self.centres.renumber(numbers))
 
     def regroup(self, numbers: Tensor) -> Statistics:
         """Classes with the same number become one, and those numbered -1 are dropped.
@@ -79,7 +83,8 @@ class Statistics:
         share = (counts - 1).sum().clamp(min=1) / self._freedom()
         owners = torch.cdist(self.fingerprints.float(), fingerprint(self.means)).argmin(1)
         factor = torch.cat([self.factor.float() * share.sqrt(), between])
-        return Statistics(totals, centres, factor, self.remainder * share, self.fingerprints[kept[owners]]).cut()
+        rest = self.fingerprints[kept[owners]], self.centres and self.centres.renumber(numbers)
+        return Statistics(totals, centres, factor, self.remainder * share, *rest).cut()
 
     def variances(self) -> Tensor:
         """(features,): the variance within a class."""
@@ -87,8 +92,8 @@ class Statistics:
 
     def of_fingerprints(self, width: int) -> Statistics:
         """The statistics that the examples' fingerprints would have."""
-        moments = (fingerprint(one, width) for one in (self.means, self.factor, self.remainder))
-        return Statistics(self.counts, *moments)
+        means, factor, remainder = (fingerprint(one, width) for one in (self.means, self.factor, self.remainder))
+        return Statistics(self.counts, means, factor, remainder)
 
     def sample(self, count: int, random: torch.Generator) -> Tensor:
         """Features drawn from the Gaussians, each class as often as it was seen."""
@@ -103,10 +108,13 @@ class Statistics:
         return (self.counts.sum() - self.counts.count_nonzero()).clamp(min=1)
 
     def state(self) -> dict[str, Tensor]:
-        state = {**vars(self), "factor": self.factor.half()}
-        return {"sketches" if name == "fingerprints" else name: tensor for name, tensor in state.items()}
+        factor, steps = in_8_bits(self.factor)
+        state = {"counts": self.counts, "means": self.means, "factor": factor, "steps": steps}
+        state |= {"remainder": self.remainder, "sketches": self.fingerprints}
+        return state | (self.centres.state() if self.centres else {})
 
     @classmethod
     def from_state(cls, state: Mapping[str, Tensor]) -> Self:
-        moments = state["counts"], state["means"], state["factor"], state["remainder"]
-        return cls(*moments, state.get("sketches", _NO_FINGERPRINTS))
+        factor = (state["factor"] * state["steps"][:, None]).half() if "steps" in state else state["factor"]
+        moments = state["counts"], state["means"], factor, state["remainder"]
+        return cls(*moments, state.get("sketches", _NO_FINGERPRINTS), Centres.from_state(state))

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from expertgate.gaussians.discriminant import Discriminant, Metric
+from expertgate.gaussians.kernel import KernelRidge
 from expertgate.gaussians.statistics import Statistics
 
 # Banks store losses over these two grids, so they are a part of the format.
@@ -47,6 +48,8 @@ class CrossValidation:
     """(metrics, examples): the nearest class, and by how much the log distance to the example's own is longer."""
     lost: Tensor
     """(metrics, classes): the share of each earlier class's pictures that the new classes are expected to take."""
+    kernel_losses: Tensor
+    """(says,): those of the best metric with a second opinion."""
 
     @classmethod
     def run(cls, folds: Sequence[Validation], groups: tuple[slice, ...], earlier: Tensor) -> Self:
@@ -66,7 +69,17 @@ class CrossValidation:
         shape = len(METRICS), len(labels)
         summed = class_weights(labels) * len(labels) @ torch.cat(losses).view(*shape, -1)
         best, least, wanted = (torch.cat(one).view(shape) for one in (answers, nearest, own))
-        return cls(summed, best == labels, least, labels, best, wanted - least, lost * earlier)
+        kernel = _kernel_losses(folds, groups, summed, class_weights(labels) * len(labels))
+        return cls(summed, best == labels, least, labels, best, wanted - least, lost * earlier, kernel)
+
+
+def _kernel_losses(folds: Sequence[Validation], groups: tuple[slice, ...], losses: Tensor, weights: Tensor) -> Tensor:
+    lowest, betas = choose_temperature(losses)
+    best, found = int(lowest.argmin()), []
+    for (rest, features, labels), own in zip(folds, weights.split([len(fold[2]) for fold in folds]), strict=True):
+        p = torch.softmax(-betas[best] * Discriminant(rest, groups, METRICS[best]).log_distances(features), dim=1)
+        found.append(KernelRidge(rest, rest.variances()).losses(p, features, labels, own))
+    return torch.stack(found).sum(0)
 
 
 def _log_losses(d: Tensor, labels: Tensor) -> Tensor:

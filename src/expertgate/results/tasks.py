@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from expertgate.errors import name_some
 from expertgate.results.answers import Skipped
 from expertgate.results.intervals import Interval, with_interval
-from expertgate.results.markup import card, facts, full_name, ranked, table, tag
+from expertgate.results.markup import card, facts, full_name, join, ranked, table, tag
 
 
 @dataclass(frozen=True)
@@ -157,7 +157,7 @@ class Forgotten:
 
     def _repr_html_(self) -> str:
         found = {"also forgot": name_some(self.dependants), "started from it, and kept": name_some(self.descendants)}
-        return card(f"Forgot {full_name(self.task, self.label)}", facts(found))
+        return card(join(["Forgot ", full_name(self.task, self.label)]), facts(found))
 
 
 @dataclass(frozen=True)

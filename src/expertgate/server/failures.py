@@ -12,6 +12,7 @@ from starlette.responses import JSONResponse
 
 from expertgate import errors
 from expertgate.errors import ExpertGateError
+from expertgate.inputs.names import printable
 from expertgate.server.schemas import Error
 from expertgate.server.wording import explained
 
@@ -58,5 +59,5 @@ async def _explain(bank: Path, request: Request, error: Exception) -> JSONRespon
     elif isinstance(error, ExpertGateError):
         status, said = STATUSES.get(type(error), 500), explained(error, bank)
         if status >= 500:
-            logger.error("error: %s", error)
+            logger.error("error: %s", printable(str(error)))
     return JSONResponse(said.model_dump(exclude_defaults=True), status, headers)

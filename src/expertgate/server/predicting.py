@@ -9,7 +9,7 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from starlette.requests import ClientDisconnect
 
 from expertgate.bank import Bank
-from expertgate.engine.answering import Question
+from expertgate.engine.question import Question
 from expertgate.inputs.items import Upload
 from expertgate.kinds import load_kind
 from expertgate.results.answers import ACCEPT

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from expertgate.bank import Bank
-from expertgate.engine.answering import Question
+from expertgate.engine.question import Question
 from expertgate.errors import ConflictError
 from expertgate.inputs.batches import BATCH
 from expertgate.inputs.items import Upload

@@ -21,13 +21,13 @@ def check(store: Store, spell: Spelling = in_python) -> Checked:
 def _damaged_parts(store: Store, manifest: Manifest, spell: Spelling) -> list[Damage]:
     if (setup := manifest.setup) is None:
         return []
-    generalist, found = [setup.generalist] if setup.generalist else [], []
+    generalist, found = [stage.generalist for stage in setup.stages if stage.generalist], []
     for part in dict.fromkeys((*setup.parts, *manifest.owners)):
         tasks = [task for task in generalist if part in task.parts] + manifest.owners.get(part, [])
         try:
             content = store.read_part(part)
-            for task in tasks:
-                if cause := misfit(content, part, task, setup.gate):
+            for stage in (stage for task in tasks for stage in task.stages):
+                if cause := misfit(content, part, stage, setup.gate):
                     raise unusable(cause)
         except OSError as error:
             file = str(store.file(part))

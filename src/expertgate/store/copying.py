@@ -48,8 +48,8 @@ def _difference(one: Setup, other: Setup) -> str | None:
         return f"kind ({one.kind} and {other.kind})"
     if one.gate != other.gate:
         return f"gate ({one.gate} and {other.gate})"
-    if not one.encoder.same_features(other.encoder):
-        return f"encoder ({one.encoder.describe()} and {other.encoder.describe()})"
+    if not one.encodes_as([stage.encoder for stage in other.stages]):
+        return f"encoder ({one.describe_encoder()} and {other.describe_encoder()})"
     references = {setup.generalist and setup.generalist.statistics for setup in (one, other)}
     if one.gate == "autoencoder" and len(references) > 1:
         return "reference photos"

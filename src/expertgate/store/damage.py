@@ -20,7 +20,7 @@ def unusable(cause: str) -> OSError:
 def damage(manifest: Manifest, part: Part, file: str, error: OSError) -> BankError:
     owners = manifest.names_using(part)
     setup, cause = manifest.setup, "it is missing" if error.errno == errno.ENOENT else str(error.strerror)
-    if setup and part == setup.encoder.weights:
+    if setup and any(part == stage.encoder.weights for stage in setup.stages):
         role = "the encoder"
         remedy = t"Restore it from a backup, or from the weights file that was given as {Option('encoder')}."
     elif setup and part in setup.parts:

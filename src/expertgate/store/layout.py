@@ -18,10 +18,17 @@ _STATISTICS: _Layout = {
     "remainder": ("F32", ("F",)),
     "sketches": ("F16", ("S", 32)),
 }
-_OPTIONAL = ("sketches", "ceiling")
+_ROUNDED: _Layout = {"factor": ("I8", ("R", "F")), "steps": ("F32", ("R",))}
+_CENTRES: _Layout = {
+    "centres.levels": ("I8", ("K", "W")),
+    "centres.steps": ("F32", ("K",)),
+    "centres.weights": ("F32", ("K",)),
+    "centres.labels": ("I64", ("K",)),
+}
+_OPTIONAL = ("sketches", "ceiling", "kernel_losses")
 _ANY_GATE: _Layout = {"held_back.log_errors": ("F32", ("H",)), "held_back.labels": ("I64", ("H",))}
 _GATES: Mapping[str, _Layout] = {
-    "gaussian": {"losses": ("F32", (2, 33)), "ceiling": ("F32", ())},
+    "gaussian": {"losses": ("F32", (2, 33)), "ceiling": ("F32", ()), "kernel_losses": ("F32", (5,))},
     "autoencoder": {
         "mean": ("F32", ("F",)),
         "std": ("F32", ("F",)),
@@ -39,6 +46,7 @@ _STRANGENESS: _Layout = {
 _CORRECTIONS: _Layout = {"fingerprints": ("F16", ("N", 512)), "labels": ("I64", ("N",)), "times": ("I64", ("N",))}
 LINEAR_TYPES = "linear", "adapter", "blend"
 _LINEAR: _Layout = {
+    "kernel_losses": ("F32", (5,)),
     "losses": ("F32", (9, 33)),
     "tally.right": ("F32", (9, "C")),
     **{f"tally.{name}": ("F32", ("C",)) for name in ("eligible", "tried", "squares", "learned")},
@@ -68,6 +76,8 @@ def misfit(content: bytes, part: Part, task: TaskRecord, gate: str | None, featu
     linear = _LINEAR_IN_FORMAT_1 if "hits" in tensors else _LINEAR
     of_expert = linear if part == task.expert and task.expert_type in LINEAR_TYPES else {}
     layout = {**(_STATISTICS if part == task.statistics else {}), **of_gate, **of_expert}
+    layout |= _ROUNDED if part == task.statistics and "steps" in tensors else {}
+    layout |= _CENTRES if part == task.statistics and tensors.keys() & _CENTRES else {}
     layout |= _CORRECTIONS if part == task.corrections else {}
     sizes: dict[int | str, int] = {"C": task.rows, **({"F": features} if features else {})}
     for name, (dtype, shape) in layout.items():

@@ -12,6 +12,7 @@ from string.templatelib import Template
 from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta, Struct
+from msgspec.structs import asdict
 
 from expertgate.errors import BankError, ConflictError, NoTaskError, Option, OptionError, name_some
 from expertgate.results.tasks import TaskInfo
@@ -20,6 +21,7 @@ FORMAT = 2
 GENERALIST = "generalist"
 MAX_NAME = 200
 MAX_SIZE = 1024
+MAX_STAGES = 3
 
 Sha256 = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 Name = Annotated[str, Meta(max_length=MAX_NAME)]
@@ -65,6 +67,16 @@ class EncoderSpec(Struct, frozen=True):
         return f"{name}@{self.size} (weights {self.weights.sha256[:8]})"
 
 
+class Glance(Struct, frozen=True):
+    """A task's own parts for a stage before the last. The fields are those of a `TaskRecord`."""
+
+    statistics: Part
+    gate: Part
+    expert: Part | None
+    expert_type: Name | None
+    accuracy: Share | None
+
+
 class TaskRecord(Struct, frozen=True):
     name: Name
     classes: tuple[str, ...]
@@ -90,6 +102,8 @@ class TaskRecord(Struct, frozen=True):
     groups: Count | None = None
     untried: tuple[str, ...] = ()
     corrections: Part | None = None
+    """They are known by the features of the first stage, which every picture passes."""
+    glances: tuple[Glance, ...] = ()
 
     @classmethod
     def of(
@@ -102,7 +116,19 @@ class TaskRecord(Struct, frozen=True):
 
     @property
     def parts(self) -> list[Part]:
-        return [part for part in (self.statistics, self.gate, self.expert, self.corrections) if part]
+        own = self.statistics, self.gate, self.expert, self.corrections
+        glanced = (part for one in self.glances for part in (one.statistics, one.gate, one.expert))
+        return [part for part in (*own, *glanced) if part]
+
+    @property
+    def stages(self) -> list[TaskRecord]:
+        """The task as each stage of the encoder sees it."""
+        return [*(replace(self, **asdict(glance), glances=()) for glance in self.glances), self]
+
+    def after(self, earlier: Iterable[TaskRecord]) -> TaskRecord:
+        """With these as its stages before the last."""
+        glances = (Glance(*(getattr(stage, name) for name in Glance.__struct_fields__)) for stage in earlier)
+        return replace(self, glances=tuple(glances))
 
     @property
     def rows(self) -> int:
@@ -115,6 +141,16 @@ class TaskRecord(Struct, frozen=True):
         return TaskInfo(**about)
 
 
+type Packed = tuple[TaskRecord, list[bytes]]
+"""A task, and the files of its new parts."""
+
+
+def joined(stages: Sequence[Packed]) -> Packed:
+    """One task, from what it is in each stage."""
+    *earlier, last = (record for record, _ in stages)
+    return last.after(earlier), [file for _, files in stages for file in files]
+
+
 class Setup(Struct, frozen=True):
     """What all the tasks of a bank share."""
 
@@ -123,11 +159,27 @@ class Setup(Struct, frozen=True):
     encoder: EncoderSpec
     preset: Literal["paper"] | None = None
     generalist: TaskRecord | None = None
+    glances: Annotated[tuple[Setup, ...], Meta(max_length=MAX_STAGES - 1)] = ()
+    """The stages before the last. Each is a whole bank of the same tasks, on a cheaper encoder."""
+    price: Share | None = None
+    """For one of those: the least gain in the chance of a right answer for which a picture goes on to the next."""
+
+    @property
+    def stages(self) -> list[Setup]:
+        return [*self.glances, self]
+
+    def describe_encoder(self) -> str:
+        return " + ".join(stage.encoder.describe() for stage in self.stages)
+
+    def encodes_as(self, specs: Sequence[EncoderSpec]) -> bool:
+        own = [stage.encoder for stage in self.stages]
+        return len(own) == len(specs) and all(map(EncoderSpec.same_features, own, specs, strict=True))
 
     @property
     def parts(self) -> list[Part]:
         weights = [self.encoder.weights] if self.encoder.revision is None else []
-        return weights + (self.generalist.parts if self.generalist else [])
+        glanced = [part for stage in self.glances for part in stage.parts]
+        return weights + (self.generalist.parts if self.generalist else []) + glanced
 
 
 class Past(Struct, frozen=True):
@@ -171,6 +223,9 @@ class Manifest(Struct, frozen=True, dict=True):
             raise ValueError("its tasks and its setup do not agree")
         if not all(step.task in self._by_name and step.before for step in self.history):
             raise ValueError("its tasks and its history do not agree")
+        glances = self.setup.glances if self.setup else ()
+        if any(len(task.glances) != len(glances) for task in self.tasks) or any(one.glances for one in glances):
+            raise ValueError("its tasks and its encoder's stages do not agree")
         graph = {task.name: task.parents for task in self.tasks}
         if set(TopologicalSorter(graph).static_order()) != graph.keys():  # A cycle is a ValueError too.
             raise ValueError("a column reads from a task that is not there")
@@ -178,6 +233,13 @@ class Manifest(Struct, frozen=True, dict=True):
     @cached_property
     def _by_name(self) -> dict[str, TaskRecord]:
         return {task.name: task for task in self.tasks}
+
+    @cached_property
+    def stages(self) -> list[Manifest]:
+        """The bank as each stage of the encoder sees it."""
+        setups = self.setup.glances if self.setup else ()
+        by_stage = zip(*(task.stages for task in self.tasks), strict=True)
+        return [*(Manifest(setup=setup, tasks=tasks) for setup, tasks in zip(setups, by_stage, strict=False)), self]
 
     @cached_property
     def children(self) -> dict[str, list[str]]:

@@ -74,7 +74,9 @@ class Encoding:
         self._check_enough(torch.bincount(labels, minlength=classes) + (prior.counts if prior else 0))
         features, pixels, trunk = self._spools.values()
         order, statistics = self._grouping.order, self._grouping.statistics(labels, classes, prior)
-        found = self._grouping.groups(labels, statistics, bool(self._classes)) if groups is None else groups
+        found = self._context.groups if groups is None else groups
+        if found is None or len(found) != len(labels):  # A file may have become unreadable between two stages.
+            found = self._grouping.groups(labels, statistics, bool(self._classes))
         # A picture that the task has learned before looks far more familiar than any new one will.
         new = order[~self._grouping.copies(prior.fingerprints, statistics)[order]] if prior else order
         taught = prior.counts > 0 if prior else torch.zeros(classes, dtype=torch.bool)

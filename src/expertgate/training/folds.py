@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from copy import replace
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import add
@@ -12,6 +13,7 @@ import torch
 from torch import Tensor
 
 from expertgate.gaussians import CrossValidation, Statistics, Validation
+from expertgate.gaussians.centres import Centres
 from expertgate.runtime.spool import Spool
 from expertgate.training.groups import rows_by
 from expertgate.training.tally import Tally
@@ -22,6 +24,7 @@ NEVER = -1
 LEAST_TO_JUDGE = 3  # Validation examples in one fold.
 _MOST_VALIDATED = 1000  # In one fold. More would calibrate no better.
 _WORKING_RANK = 1024
+_MOST_MERGED = 256
 
 
 def assign_folds(groups: Tensor, labels: Tensor, rows: Tensor, taught: Tensor) -> Tensor:
@@ -78,7 +81,23 @@ class Folds:
     @cached_property
     def statistics(self) -> Statistics:
         """Of all the examples, earlier ones included."""
-        return reduce(add, self._by_fold.values()).cut()
+        return self._summed(NEVER)
+
+    def _summed(self, but: int) -> Statistics:
+        """Of every fold but one or, with `NEVER`, of all."""
+        summed = reduce(add, (part for number, part in self._by_fold.items() if number != but or but == NEVER))
+        sample = [rows for number, rows in self.validation_rows.items() if number != but]
+        centres = self._centres(torch.cat(sample)) if sample and self.classes > 1 else None
+        return replace(summed, centres=Centres.joined([summed.centres, centres])).cut()
+
+    def _centres(self, sample: Tensor) -> Centres | None:
+        rows = self.order[torch.isin(self.order, sample)]
+        parts = []
+        for _, own in rows_by(self.labels, rows):
+            for some in own.split(_MOST_MERGED):
+                deep = self.features[some][:, self.layer_groups[1]]
+                parts.append(Centres.of(deep, torch.ones(len(some)), self.labels[some]).cut())
+        return Centres.joined(parts)
 
     @cached_property
     def validation_rows(self) -> dict[int, Tensor]:
@@ -93,8 +112,7 @@ class Folds:
             return [Fold(torch.cat([*self.given.validation_rows.values()]), self.order, self.statistics)]
         folds = []
         for number, rows in self.validation_rows.items():
-            rest = reduce(add, (part for other, part in self._by_fold.items() if other != number)).cut()
-            folds.append(Fold(rows, self.order[self.numbers[self.order] != number], rest))
+            folds.append(Fold(rows, self.order[self.numbers[self.order] != number], self._summed(number)))
         return sorted(folds, key=self._unevenness)
 
     def _unevenness(self, fold: Fold) -> tuple[bool, float]:

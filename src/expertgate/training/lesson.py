@@ -35,6 +35,8 @@ class Context:
     checkpoint: Checkpoint | None = None
     picked: bool = False
     """Whether the examples were picked for being answered wrongly. Validating on them would mislead."""
+    groups: Tensor | None = None
+    """The examples' groups, if an earlier stage has found them: accuracies compare only on the same groups."""
 
     def reporter(self, stage: str, total: int) -> Done:
         return lambda done: self.progress(stage, done, total)

@@ -18,7 +18,7 @@ def parts(tmp_path_factory):
 def _line(parts, tmp_path_factory):
     bank = Bank(tmp_path_factory.mktemp("line") / "bank")
     for product in drawings.PRODUCTS:
-        bank.learn(product, parts / product, kind="anomaly", encoder="fast@84")
+        bank.learn(product, parts / product, kind="anomaly", encoder="small@84")
     return bank
 
 

@@ -15,7 +15,7 @@ from expertgate.errors import OptionError
 from expertgate.inputs.batches import as_tensor
 from expertgate.report import write_report
 
-OPTIONS = {"kind": "anomaly", "encoder": "fast@84"}
+OPTIONS = {"kind": "anomaly", "encoder": "small@84"}
 
 
 def washers(count, fault=None, seed=2):
@@ -64,7 +64,9 @@ def test_a_rare_variant_is_named_but_kept(line):
     groups = [*range(18), *[18] * 4]
     learned = line.learn("washers", plain + marked, groups=groups, replace=True)
     assert sorted((one.input, one.left_out) for one in learned.suspects) == [(f"#{n}", False) for n in range(18, 22)]
-    assert line.predict(new).label == "good"
+    assert {one.label for one in line.predict(marked)} == {"good"}
+    unseen, scratched = scores(line, [new, *washers(1, "scratch")], always=True)
+    assert unseen < scratched / 2
 
 
 def test_five_pictures_are_enough_in_any_order_and_none_of_their_patches_is_kept(tmp_path):
@@ -75,7 +77,7 @@ def test_five_pictures_are_enough_in_any_order_and_none_of_their_patches_is_kept
     assert good < 2 < faulty and scores(Bank(tmp_path / "other"), asked) == pytest.approx(found, abs=0.01)
     assert scores(Bank(tmp_path / "one"), asked[1:]) == pytest.approx([faulty], abs=0.01)
     pixels = torch.stack([as_tensor(one.resize((84, 84))) for one in pictures])
-    patches = open_encoder("fast@84", torch.device("cpu")).encode(pixels, trunk=True).trunk.flatten(0, 1)
+    patches = open_encoder("small@84", torch.device("cpu")).encode(pixels, trunk=True).trunk.flatten(0, 1)
     stored = (tensor for file in (tmp_path / "one/parts").iterdir() for tensor in load_file(file).values())
     rows = torch.cat([one.float() for one in stored if one.shape[1:] == patches.shape[1:]])
     assert torch.cdist(*(torch.nn.functional.normalize(one) for one in (rows, patches))).min() > 0.01
@@ -166,7 +168,7 @@ def test_only_what_is_filed_or_labelled_as_good_is_learned_from(tmp_path, parts)
 def test_what_cannot_work_is_refused_with_the_way_out(line, parts, tmp_path):
     with pytest.raises(DataError, match="nothing says which pictures"):
         line.evaluate({"washers": washers(2)})
-    for options in {"encoder": "light@32"}, {"encoder": "fast@32"}, {"tune": True}, {"gate": "detector"}:
+    for options in {"encoder": "light@32"}, {"encoder": "small@32"}, {"tune": True}, {"gate": "detector"}:
         with pytest.raises(OptionError, match="Leave out"):
             Bank(tmp_path / "new").learn("washers", washers(5), **OPTIONS | options)
     broken = shutil.copytree(parts / "washers", tmp_path / "broken")

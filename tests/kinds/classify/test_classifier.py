@@ -4,7 +4,7 @@ from torch.nn.functional import cosine_similarity
 
 from expertgate import drawings
 from expertgate.encoders.encoder import open_encoder
-from expertgate.encoders.weights import DEFAULT, RESNET
+from expertgate.encoders.weights import RESNET, SMALL
 from expertgate.inputs import read_examples
 from expertgate.kinds.classify.body import Adapter, WholeNetwork
 from expertgate.kinds.classify.classifier import Classifier, Teacher, linear_head
@@ -12,7 +12,7 @@ from expertgate.training.encoding import encode_examples
 from expertgate.training.lesson import Context
 
 
-@pytest.mark.parametrize(("name", "body_type"), [(f"{RESNET}@64", WholeNetwork), (f"{DEFAULT}@84", Adapter)])
+@pytest.mark.parametrize(("name", "body_type"), [(f"{RESNET}@64", WholeNetwork), (f"{SMALL}@84", Adapter)])
 def test_lwf_keeps_the_sources_answers_better_than_fine_tuning(name, body_type):
     """With ImageNet's head for the network that has one, and by distilling features for the one that has none."""
     encoder = open_encoder(name, torch.device("cpu"))

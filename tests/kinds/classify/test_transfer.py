@@ -127,6 +127,7 @@ def test_tuning_that_cannot_win_leaves_the_linear_expert(bank, photos, files):
     before = files(bank.path)
     learned = bank.learn("digits", photos / "digits", tune=True, replace=True)
     assert (learned.tuning_lost, learned.task.expert, learned.task.source) == (True, "linear", None)
+    bank.clear_history()
     assert files(bank.path) == before
 
 
@@ -142,7 +143,7 @@ def test_the_generalist_joins_as_a_task_with_imagenets_classes(tmp_path, photos)
 
 def test_an_encoder_with_no_imagenet_head_has_no_generalist_task(tmp_path, photos):
     with pytest.raises(BankError, match="no ImageNet head"):
-        Bank(tmp_path / "bank").learn("digits", photos / "digits", generalist=True)
+        Bank(tmp_path / "bank").learn("digits", photos / "digits", encoder="small", generalist=True)
 
 
 @pytest.mark.parametrize(("memory", "loads"), [(1024, 1), (50, 2)])

@@ -5,11 +5,13 @@ from copy import replace
 from functools import Placeholder, partial
 from itertools import chain, repeat, zip_longest
 
-from expertgate.engine.answering import ask_experts, encode_and_route, in_batches
+from expertgate.engine.answering import in_batches
 from expertgate.engine.evaluation.evidence import Evidence
 from expertgate.engine.evaluation.sample import Sample
 from expertgate.engine.evaluation.strangers import compare
 from expertgate.engine.evaluation.tally import Tally, summarise
+from expertgate.engine.looking import look
+from expertgate.engine.question import Question
 from expertgate.engine.snapshot import Snapshot, Snapshots
 from expertgate.errors import DataError
 from expertgate.inputs import Examples
@@ -36,7 +38,7 @@ def evaluate(
     tests = {bank.manifest.task(name).name: _read_test(bank, name, found, label) for name, found in data.items()}
     tallies, skipped = [], list[Skipped]()
     foreign = None if strangers is None else _read_strangers(latest, strangers, progress, skipped)
-    evidence = Evidence(bank, len(tests)) if details else None
+    evidence = Evidence(bank.stages[0], len(tests)) if details else None
     for task, examples in tests.items():
         tallies.append(tally := Tally(task, bank.kind.labels(bank.manifest.task(task)), bank.kind.scorer()))
         done = partial(progress, f"evaluating {task}", Placeholder, len(examples) or None)  # type: ignore[arg-type]
@@ -59,13 +61,10 @@ def evaluate(
 def _judge(tally: Tally, bank: Snapshot, batch: Batch) -> tuple[list[Outcome], list[Skipped]]:
     if not batch.items:
         return [], batch.skipped
-    true = bank.tasks.index(bank.manifest.task(task := tally.task))
-    encoded, routes = encode_and_route(bank, batch.pixels)
-    asked = routes.asked(None)
-    asked[:, true] = True
-    answers, novelty = ask_experts(bank, batch, encoded, routes, asked), routes.verdict.novelty
+    encoded, _, routes, _, answers = look(bank, batch, Question(always=True, oracle=(task := tally.task)))
+    true, novelty = bank.number(task), routes.verdict.novelty
     tally.sample.add(batch.items, encoded.features, novelty)
-    seen = getattr(encoded, bank.gates[0].reads)
+    seen = getattr(encoded, bank.stages[0].gates[0].reads)
     rows = zip(batch.items, answers, routes.chosen.tolist(), novelty.tolist(), seen, strict=True)
     wholes = chain(zip_longest(batch.wholes, batch.targets), repeat((None, None)))
     outcomes = [Outcome(task, item, own[to], own[true], novel, x, *next(wholes)) for item, own, to, novel, x in rows]
@@ -75,7 +74,7 @@ def _judge(tally: Tally, bank: Snapshot, batch: Batch) -> tuple[list[Outcome], l
 def _read_strangers(latest: Snapshots, inputs: object, progress: Progress, skipped: list[Skipped]) -> Sample:
     def note(bank: Snapshot, batch: Batch) -> list[Skipped]:
         if batch.items:
-            encoded, routes = encode_and_route(bank, batch.pixels)
+            encoded, _, routes, *_ = look(bank, batch, Question(experts=False))
             sample.add(batch.items, encoded.features, routes.verdict.novelty)
         return batch.skipped
 

@@ -1,6 +1,6 @@
 """The generalist: a task of general photos, whose statistics standardise autoencoder gates.
 
-Those of ImageNet ship here for two encoders; scripts/make_generalists.py makes them.
+Those of ImageNet ship here for the usual encoders; scripts/make_generalists.py makes them.
 """
 
 import logging

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from copy import replace
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
+
+from torch import Tensor
 
 from expertgate.engine.generalists import required_generalist
 from expertgate.engine.learning.choosing import check_parallel, choose_expert, readable_columns
@@ -49,15 +51,27 @@ class Plan:
     corrections: State | None = None
     """If the examples are corrections: those, as the task is to remember them."""
 
-    def encode(self) -> Lesson:
-        self.gates  # noqa: B018 (a damaged one should show before the long work)
+    def encode(self, groups: Tensor | None = None) -> Lesson:
+        """`groups` are those that an earlier stage found."""
         teachers = [task.expert_type for task in self.older.values()] if self.sources else []
         needs = self.context.needs | self.kind.needs([self.expert, *teachers])
-        lesson = self.encode_with(self.data, replace(self.context, needs=needs))
+        lesson = self.encode_with(self.data, replace(self.context, needs=needs, groups=groups))
         if held := isinstance(self.data, Examples) and self.data.validation:
             lesson = validated(lesson, held, self.encode_with, required=self.validating.validation is not None)
         self.context.progress("fitting", 0, None)
         return lesson
+
+    @property
+    def glances(self) -> list[Plan]:
+        """The same for each stage before the last. Those get the kind's usual expert, whichever the task has."""
+        plans, expert = [], self.kind.presets[None].expert
+        for number, setup in enumerate(self.setup.glances):
+            earlier = self.earlier and self.earlier.stages[number]
+            own = bank_context(self.loader, setup, partial(_glancing, self.context.progress))
+            context = replace(self.context, encoder=own.encoder, reference=own.reference, progress=own.progress)
+            context = replace(context, prior=self.loader.statistics(earlier) if earlier else None)
+            plans.append(replace(self, setup=setup, earlier=earlier, expert=expert, sources=0, context=context))
+        return plans
 
     def previous(self, part: str) -> State | None:
         """The "gate", the "expert" or the "corrections" of the task that is being added to."""
@@ -75,6 +89,10 @@ class Plan:
     @cached_property
     def gates(self) -> dict[str, Gate]:
         return {name: self.loader.gate(self.setup, task) for name, task in self.candidates.items()}
+
+
+def _glancing(progress: Progress, stage: str, done: int, total: int | None) -> None:
+    progress("glancing", done, total)
 
 
 def make_plan(loader: Loader, request: Request, data: object, labels: Labels, progress: Progress) -> Plan:
@@ -98,7 +116,9 @@ def make_plan(loader: Loader, request: Request, data: object, labels: Labels, pr
     columns = readable_columns(before, expert, name, parents) if traits.lateral else []
     if asked.parallel:
         check_parallel(traits, borrows=bool(sources or (isinstance(parents, int) and parents and columns)))
-    wanted = request.generalist and not before.find(GENERALIST)
+    if (wanted := request.generalist and not before.find(GENERALIST)) and setup.glances:
+        cause = "the generalist needs an encoder of one stage, with an ImageNet head."
+        raise BankError(cause, t"Leave out {Option('generalist', True)}, or use {Option('preset', 'paper')}.")
     joining = [kind.generalist_task(required_generalist(setup), encoder)] if wanted else []
 
     context = replace(bank_context(loader, setup, progress), checkpoint=Checkpoint(loader.store.path, name))

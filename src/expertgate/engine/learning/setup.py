@@ -3,7 +3,8 @@
 import os
 from copy import replace
 
-from expertgate import encoders
+from expertgate.encoders import DEFAULT, SMALL
+from expertgate.encoders.stages import Stage, resolve_stages
 from expertgate.engine.generalists import fit_generalist, read_reference, shipped
 from expertgate.engine.learning.reading import fixed
 from expertgate.engine.learning.request import Choices
@@ -12,11 +13,12 @@ from expertgate.engine.vetting import check_kind
 from expertgate.errors import BankError, Option, OptionError
 from expertgate.gates import gate_type
 from expertgate.gaussians.statistics import Statistics
+from expertgate.inputs import Examples
 from expertgate.kinds import Kind, load_kind
 from expertgate.kinds.reader import DEFAULT_KIND, check_suits
 from expertgate.runtime import Progress
 from expertgate.runtime.state import unpack
-from expertgate.store.manifest import GENERALIST, EncoderSpec, Manifest, Setup, TaskRecord
+from expertgate.store.manifest import GENERALIST, Manifest, Setup, TaskRecord
 from expertgate.training.lesson import Context
 
 
@@ -37,14 +39,14 @@ def choose_setup(loader: Loader, setup: Setup | None, kind: Kind, asked: Choices
         raise fixed("preset", "the default one")
     if gate_type(asked.gate or setup.gate) != gate_type(setup.gate):
         raise fixed("gate", setup.gate)
-    if asked.encoder and not _resolve(asked.encoder, kind)[0].same_features(setup.encoder):
-        raise fixed("encoder", setup.encoder.describe())
+    if asked.encoder and not setup.encodes_as([stage.spec for stage in _resolve(asked.encoder, kind)]):
+        raise fixed("encoder", setup.describe_encoder())
     count = setup.generalist.examples if setup.generalist else 0
     if asked.reference is not None and len(read_reference(asked.reference)) != count:
         raise fixed("reference", f"another set of {count} photos" if count else "empty")
-    if setup.generalist:
-        # It cannot be forgotten, so this is how a damaged one is mended: staged files are stored with the task.
-        loader.stage(shipped(setup.encoder, setup.gate) or ())
+    # A generalist cannot be forgotten, so this is how a damaged one is mended: held files are stored with the task.
+    for stage in setup.stages:
+        loader.hold((stage.generalist and shipped(stage.encoder, setup.gate)) or ())
     return setup
 
 
@@ -58,26 +60,34 @@ def _new_setup(loader: Loader, kind: Kind, asked: Choices, progress: Progress) -
     if (usual := kind.presets.get(asked.preset)) is None:
         raise OptionError(f"a {kind.name} bank has no published parts.", t"Leave out {Option('preset')}.")
     gate = asked.gate or usual.gate
-    needs_reference = gate_type(gate).needs_reference
-    spec, weights = _resolve(asked.encoder or usual.encoder, kind)
-    if spec.revision is None:
-        loader.stage([weights])
-    setup = Setup(kind.name, gate, spec, "paper" if asked.preset else None)
-    if asked.reference is not None:
-        photos = read_reference(asked.reference)
+    staged = gate_type(gate).staged
+    stages = _resolve(asked.encoder or (SMALL if usual.encoder == DEFAULT and not staged else usual.encoder), kind)
+    if len(stages) > 1 and not (staged and usual.encoder == DEFAULT):
+        cause = f"a {kind.name} bank with the {gate} gate takes an encoder of one stage."
+        raise OptionError(cause, t"Try {Option('encoder', 'small@126')}.")
+    photos = None if asked.reference is None else read_reference(asked.reference)
+    new = (Setup(kind.name, gate, one.spec, "paper" if asked.preset else None, price=one.price) for one in stages)
+    loader.hold(stage.weights for stage in stages if stage.spec.revision is None)
+    *glances, last = (_with_generalist(loader, kind, setup, photos, progress) for setup in new)
+    return replace(last, glances=tuple(glances))
+
+
+def _with_generalist(loader: Loader, kind: Kind, setup: Setup, photos: Examples | None, progress: Progress) -> Setup:
+    spec, gate = setup.encoder, setup.gate
+    if photos is not None:
         lesson = kind.reader.encode(photos, bank_context(loader, setup, progress))
         files, examples = fit_generalist(lesson, gate), len(photos)
     elif found := shipped(spec, gate):
         files, examples = found, int(Statistics.from_state(unpack(found[0])).counts.sum())
-    elif needs_reference:
+    elif gate_type(gate).needs_reference:
         cause = f"the {gate} gate needs statistics of general photos, and none ship for {spec.describe()}."
         raise BankError(cause, t"Point {Option('reference')} at a folder of a few hundred varied photos.")
     else:
         return setup
-    loader.stage(files)
+    loader.hold(files)
     return replace(setup, generalist=TaskRecord.of(GENERALIST, (), examples, files))
 
 
-def _resolve(choice: str | os.PathLike[str], kind: Kind) -> tuple[EncoderSpec, bytes]:
-    spec, weights = encoders.resolve(os.fspath(choice))
-    return replace(spec, close_up=kind.reader.close_up), weights
+def _resolve(choice: str | os.PathLike[str], kind: Kind) -> list[Stage]:
+    stages = resolve_stages(os.fspath(choice))
+    return [stage._replace(spec=replace(stage.spec, close_up=kind.reader.close_up)) for stage in stages]

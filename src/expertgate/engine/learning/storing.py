@@ -1,6 +1,6 @@
 """A fitted task into the bank, and what the user is told of it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import replace
 
 from torch import Tensor
@@ -15,17 +15,19 @@ from expertgate.results.tasks import Learned
 from expertgate.runtime.state import pack
 from expertgate.store.forgetting import discard_unfinished
 from expertgate.store.history import recorded
-from expertgate.store.manifest import Manifest, TaskRecord
+from expertgate.store.manifest import Manifest, Packed, TaskRecord, joined
 from expertgate.training.suspects import suspects
 from expertgate.training.tally import Tally
 
 
-def store_task(plan: Plan, gate: NewGate, expert: NewExpert, related: Mapping[str, float]) -> Learned:
+def store_task(
+    plan: Plan, gate: NewGate, expert: NewExpert, related: Mapping[str, float], glances: Sequence[Packed]
+) -> Learned:
     if expert.fit.lesson:  # The expert explored, and met inputs that the gate has not seen.
         gate = NewGate.fit(plan.kind, plan.setup.gate, expert.fit.lesson)
         related = gate.relatedness(plan.gates)
     routing, overlaps = gate.compete({name: plan.gates[name] for name in plan.older})
-    lesson, record = gate.lesson, _commit(plan, *_record(plan, gate, expert))
+    lesson, record = gate.lesson, _commit(plan, *joined([*glances, packed(plan, gate, expert)]))
     twins = (other for other in nearly_one(related, overlaps) if can_merge(plan.setup, plan.older[other], record))
     return Learned(
         task=record.info(plan.setup.kind),
@@ -43,7 +45,7 @@ def store_task(plan: Plan, gate: NewGate, expert: NewExpert, related: Mapping[st
     )
 
 
-def _record(plan: Plan, gate: NewGate, expert: NewExpert) -> tuple[TaskRecord, list[bytes]]:
+def packed(plan: Plan, gate: NewGate, expert: NewExpert) -> Packed:
     lesson, fit = gate.lesson, expert.fit
     files = [pack(state) for state in (lesson.statistics.state(), gate.state, *([fit.state] if plan.expert else []))]
     examples = lesson.examples + (plan.earlier.examples if plan.earlier else 0)
@@ -92,7 +94,7 @@ def _commit(plan: Plan, record: TaskRecord, files: list[bytes]) -> TaskRecord:
         return recorded(latest, after, [plan.name], plan.name, change, f"{examples:,} example{'s' * (examples != 1)}")
 
     plan.context.progress("storing", 0, None)  # The last moment at which whoever watches can stop it, by raising.
-    loader.store.commit(change, [*files, *loader.staged(plan.setup)])
-    loader.unstage(plan.setup)
+    loader.store.commit(change, [*files, *loader.held(plan.setup)])
+    loader.release(plan.setup)
     discard_unfinished(loader.store.path, plan.name)
     return record

@@ -26,7 +26,8 @@ def validated(lesson: Lesson, held: Examples, encode: Callable[[Any, Context], L
         taught = item.label is None or item.label in classes
         return item if taught else unreadable_item(item.name, f"the task has no class {item.label!r}")
 
-    classes, context = set(lesson.classes), replace(lesson.context, known=lesson.classes, prior=lesson.statistics)
+    classes = set(lesson.classes)
+    context = replace(lesson.context, known=lesson.classes, prior=lesson.statistics, groups=None)
     try:
         own = encode(replace(held.mapped(if_taught), classes=()), context)
         if (count := int((own.folds.numbers != NEVER).sum())) < LEAST:

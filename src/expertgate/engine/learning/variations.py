@@ -4,7 +4,7 @@ from copy import replace
 from functools import partial
 
 from expertgate.engine.generalists import required_generalist
-from expertgate.engine.learning.algorithm import fit_expert, fit_gate
+from expertgate.engine.learning.algorithm import encode, fit_expert, fit_gate
 from expertgate.engine.learning.fitted import NewGate
 from expertgate.engine.learning.plan import Plan
 from expertgate.engine.learning.setup import bank_context
@@ -18,10 +18,10 @@ from expertgate.runtime.threads import side_by_side
 
 def learn_in_parallel(plan: Plan) -> Learned:
     """Gate and expert at once, as Task Detectors trains them. The expert then cannot borrow by relatedness."""
-    lesson = plan.encode()
+    glances, lesson = encode(plan)
     quiet = replace(lesson, context=replace(lesson.context, progress=silent))
     gate, expert = side_by_side(partial(fit_gate, plan, quiet), partial(fit_expert, plan, lesson, {}))
-    return store_task(plan, gate, expert, gate.relatedness(plan.gates))
+    return store_task(plan, gate, expert, gate.relatedness(plan.gates), glances)
 
 
 def related(bank: Snapshot, data: object, labels: Labels, generalist: bool, progress: Progress) -> dict[str, float]:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.special import ndtr
 
-from expertgate.encoders.weights import DEFAULT
+from expertgate.encoders.weights import SMALL
 from expertgate.errors import Option, OptionError
 from expertgate.experts import Encoded, Encoder, Expert, Lesson, State
 from expertgate.gates import Gate
@@ -30,7 +30,7 @@ class Anomaly(Kind):
     display = Display(
         "Find faults in parts", "a folder of pictures of good parts", "label", captions=("Part", "Heat map")
     )
-    presets = {None: Parts(f"{DEFAULT}@336", "gaussian", "inspector")}
+    presets = {None: Parts(f"{SMALL}@336", "gaussian", "inspector")}
     experts = {"inspector": Inspector}
     reader, scorer, portable = PartReader(), Inspection, True
     verdicts, extras, outputs = (GOOD, ANOMALOUS), ("score", "boxes"), ("score", "heat")
@@ -62,7 +62,9 @@ class Anomaly(Kind):
         if not encoder.has_trunk or patches(encoder.blank.trunk).shape[1] < LEAST_PLACES:
             side = math.isqrt(LEAST_PLACES)
             cause = f"faults are found in a vision transformer's patches, of which there must be {side} x {side}."
-            raise OptionError(cause, t"Leave out {Option('encoder')}, or give one such as {Option('encoder', 'fast')}.")
+            raise OptionError(
+                cause, t"Leave out {Option('encoder')}, or give one such as {Option('encoder', 'small')}."
+            )
         return name
 
     def expert_type(self, name: str) -> type[Expert]:

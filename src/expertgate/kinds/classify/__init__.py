@@ -7,7 +7,7 @@ from statistics import fmean
 
 from torch import Tensor
 
-from expertgate.encoders.weights import DEFAULT, RESNET
+from expertgate.encoders import DEFAULT, RESNET
 from expertgate.errors import BankError, Option
 from expertgate.experts import Encoded, Encoder, Expert
 from expertgate.kinds import Display, Kind, Outcome, Parts, Scorer

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from expertgate.experts import Encoded, Encoder, Expert, Fit, Lesson, State, Statistics
 from expertgate.gaussians.discriminant import Discriminant
+from expertgate.gaussians.kernel import KernelRidge, added_losses, choose_say
 from expertgate.gaussians.validation import METRICS, choose_temperature
 from expertgate.training import Tally
 from expertgate.training.folds import FOLDS
@@ -27,6 +28,8 @@ class LinearExpert(Expert):
         says = _votes(losses) * betas * _boldness(max(Tally.from_state(state).seen, LEAST_SEEN))
         voters = zip(METRICS, says.tolist(), strict=True)
         self._voters = [(say, Discriminant(statistics, encoder.layer_groups, metric)) for metric, say in voters if say]
+        self._second_opinion = KernelRidge(statistics, statistics.variances())
+        self._say = choose_say(state.get("kernel_losses"), statistics)
 
     @classmethod
     def fit(cls, lesson: Lesson, previous: State | None) -> Fit:
@@ -43,27 +46,32 @@ class LinearExpert(Expert):
             assert previous
             losses, tally = previous["losses"], Tally.from_state(previous)
             tally = tally.renumber(torch.arange(len(tally.tried)), folds.classes)
-        return _fit(losses, tally)
+        kernel = validated.kernel_losses if validated else None, (previous or {}).get("kernel_losses")
+        return _fit(losses, tally, *kernel)
 
     @classmethod
     def merge(cls, states: Sequence[State], numbers: Sequence[Tensor]) -> State:
         classes = int(torch.cat([*numbers]).max()) + 1
         tallies = (Tally.from_state(state).renumber(own, classes) for state, own in zip(states, numbers, strict=True))
-        return {"losses": torch.stack([state["losses"] for state in states]).sum(0), **reduce(add, tallies).state()}
+        losses = torch.stack([state["losses"] for state in states]).sum(0)
+        return _fit(losses, reduce(add, tallies), *(state.get("kernel_losses") for state in states)).state
 
     @classmethod
     def regroup(cls, state: State, numbers: Tensor) -> Fit:
-        return _fit(state["losses"], Tally.from_state(state).renumber(numbers, int(numbers.max()) + 1))
+        tally = Tally.from_state(state).renumber(numbers, int(numbers.max()) + 1)
+        return _fit(state["losses"], tally, state.get("kernel_losses"))
 
     def logits(self, features: Tensor) -> Tensor:
         return -torch.stack([weight * voter.log_distances(features) for weight, voter in self._voters]).sum(0)
 
     def predict(self, batch: Encoded) -> Tensor:
-        return self.logits(batch.features).softmax(dim=1)
+        p = self.logits(batch.features).softmax(dim=1)
+        return self._second_opinion(p, batch.features, p.amax(dim=1), torch.full_like(p[:, 0], self._say))
 
 
-def _fit(losses: Tensor, tally: Tally) -> Fit:
-    return Fit({"losses": losses, **tally.state()}, tally=tally.voted(_votes(choose_temperature(losses)[0])))
+def _fit(losses: Tensor, tally: Tally, *kernel_losses: Tensor | None) -> Fit:
+    state = {"losses": losses, **tally.state(), **added_losses(*kernel_losses)}
+    return Fit(state, tally=tally.voted(_votes(choose_temperature(losses)[0])))
 
 
 def _boldness(seen: float) -> float:

@@ -1,7 +1,7 @@
 """Gates alone, for users who bring their own models. Its pictures need no labels."""
 
+from expertgate.encoders import DEFAULT, RESNET
 from expertgate.encoders.encoder import Encoder
-from expertgate.encoders.weights import DEFAULT, RESNET
 from expertgate.kinds import Display, Kind, Parts
 from expertgate.store.manifest import TaskRecord
 

@@ -1,0 +1,44 @@
+"""An encoder's stages: a cheap first look, and larger networks for the pictures that stay in doubt."""
+
+import re
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from expertgate.encoders import weights
+from expertgate.errors import EncoderError
+from expertgate.store.manifest import MAX_STAGES, EncoderSpec
+
+DEFAULT = "default"
+PRICE = 0.04
+_NAMED = {
+    DEFAULT: ("small@126+base@224", PRICE),
+    "fast": ("small@126+base@126", 0.06),
+    "best": ("base@126+large@224", 0.01),
+}
+
+
+class Stage(NamedTuple):
+    spec: EncoderSpec
+    weights: bytes
+    price: float | None
+    """As in `Setup`."""
+
+
+def resolve_stages(choice: str) -> list[Stage]:
+    """For a named set of stages, or for encoders joined by "+", of which each but the last ends in its @SIZE.
+
+    A named set with a size of its own is its first network alone.
+    """
+    name, sized, size = choice.partition("@")
+    choice, price = _NAMED.get(name, (choice, PRICE))
+    if sized and name in _NAMED:
+        choice = f"{choice.partition('@')[0]}@{size}"
+    choices = [choice] if Path(choice).is_file() else re.findall(r".*?@\d+(?=\+.)|.+", choice, re.DOTALL) or [choice]
+    if len(choices) > MAX_STAGES:
+        raise EncoderError(f"an encoder has at most {MAX_STAGES} stages, not {len(choices)}.", "Leave some out.")
+    *earlier, last = (weights.resolve(one[bool(at) :]) for at, one in enumerate(choices))
+    stages = [*(Stage(*one, price) for one in earlier), Stage(*last, None)]
+    if any(first.spec.size > second.spec.size for first, second in pairwise(stages)):
+        raise EncoderError("a stage cannot be larger in pixels than the next.", "Put the cheapest first.")
+    return stages

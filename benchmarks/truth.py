@@ -62,7 +62,7 @@ def paths(pairs):
 
 
 def unknown(bank, inputs):
-    return fmean(one.task is None for one in bank.route(inputs))
+    return fmean(one.task is None for one in bank.predict(inputs))
 
 
 def stated_and_found(name, bank, test):

@@ -20,7 +20,7 @@ def discover(latest: Snapshots, inputs: object, progress: Progress) -> list[Foun
     def sift(bank: Snapshot, batch: Batch) -> list[Found]:
         found = []
         if batch.items:
-            encoded, _, routes, *_ = look(bank, batch, Question(experts=False))
+            encoded, _, routes, *_ = look(bank, batch, Question())
             if (strange := ~routes.known()).any():  # Only the last stage tells classes apart that it was never taught.
                 unknown.append(
                     (bank.encode(batch.pixels[strange]) if bank.setup.glances else encoded[strange]).features

@@ -74,7 +74,8 @@ def _judge(tally: Tally, bank: Snapshot, batch: Batch) -> tuple[list[Outcome], l
 def _read_strangers(latest: Snapshots, inputs: object, progress: Progress, skipped: list[Skipped]) -> Sample:
     def note(bank: Snapshot, batch: Batch) -> list[Skipped]:
         if batch.items:
-            encoded, _, routes, *_ = look(bank, batch, Question(experts=False))
+            # With stages, the experts' doubt decides which stage judges a picture.
+            encoded, _, routes, *_ = look(bank, batch, Question(experts=bool(bank.setup.glances)))
             sample.add(batch.items, encoded.features, routes.verdict.novelty)
         return batch.skipped
 

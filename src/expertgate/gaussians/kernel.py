@@ -21,6 +21,7 @@ SAYS = torch.linspace(0, 1, 5)  # Banks store losses over this grid.
 EVIDENCE, HALF_SAY, PRIOR_WIDTH = 0.5, 30, 0.3
 SURE = 0.99
 _AT_ONCE = 32
+_FARTHEST = 100  # In variances. Beyond it the kernel is widened, or rounding would leave K with no inverse.
 
 
 def choose_say(losses: Tensor | None, statistics: Statistics) -> float:
@@ -75,8 +76,9 @@ class KernelRidge:
         (own, rivals), says = p.topk(min(RIVALS, p.shape[1])), says[..., None]
         roots = self._roots[rivals].flatten(1).double()
         offsets = self._centres.means(self._rows[rivals].flatten(1)) - features[:, None, -self._width :]
-        products = (offsets @ offsets.mT).double() * (SHARPNESS / self._variance)
-        lengths = offsets.square().sum(2).double() * (SHARPNESS / self._variance)
+        lengths = offsets.square().sum(2).double()
+        scale = SHARPNESS / (lengths.amax(1, keepdim=True) / _FARTHEST).clamp(min=self._variance)
+        products, lengths = (offsets @ offsets.mT).double() * scale[..., None], lengths * scale
         kernel = (2 * products - lengths[:, None] - lengths[..., None]).exp() * roots[:, None] * roots[..., None]
         a = roots * _solve(kernel + RIDGE * torch.eye(roots.shape[1]), roots * (-lengths).exp())
         has, scores = self._roots[rivals][..., 0] > 0, a.unflatten(1, (rivals.shape[1], -1)).sum(2)

@@ -81,6 +81,9 @@ def test_a_task_with_an_expert_of_its_own_is_always_answered_by_it(staged, seen)
     seen[64] = 0
     staged.predict(asked)
     assert seen[64] == len(asked)
+    seen[64], asked = 0, [picture for picture, _ in drawings.draw("shapes", 2)]
+    assert all("fabrics" in {other.task for other in one.also} for one in staged.predict(asked, threshold=0.0))
+    assert seen[64] == len(asked)
 
 
 def test_a_bank_keeps_its_stages(staged, tmp_path):

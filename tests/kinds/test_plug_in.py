@@ -59,6 +59,13 @@ def test_it_is_served_and_taught_over_http(toy, photos, serve, until):
     assert until(lambda: client.get("/learning").json()["learned"])["task"]["kind"] == "brightness"
 
 
+def test_it_gets_no_stages_since_its_answers_are_not_probabilities(monkeypatch, tmp_path):
+    monkeypatch.setattr(KINDS, "registered", {})
+    exec(EXAMPLE[1].replace('Parts("light"', 'Parts("default"'), {})
+    with pytest.raises(BankError, match="one stage"):
+        Bank(tmp_path).learn("shapes", drawings.draw("shapes", 3), kind="brightness", encoder="light@32+light@64")
+
+
 def test_without_it_the_bank_is_listed_but_not_asked(toy, photos, cli, monkeypatch):
     monkeypatch.setattr(KINDS, "registered", {})
     assert "shapes" in cli("tasks", toy.path).stdout

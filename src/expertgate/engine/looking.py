@@ -89,6 +89,8 @@ def _going_on(bank: Snapshot, stage: int, found: Look, question: Question) -> Te
     label = torch.tensor(sure) / (task * routes.verdict.taught)
     mends = bank.mendable[stage][routes.chosen] if question.experts else torch.zeros_like(task)
     doubt = in_doubt(task, label, mends, routes.verdict, found.wanted & (question.oracle is None), price)
+    if question.experts and question.threshold is not None:  # Only the last stage has a task's own type of expert.
+        doubt |= (routes.asked(question.threshold) & bank.mendable[stage].isinf()).any(dim=1) & found.wanted
     return doubt if routes.labels is None else doubt & (routes.labels < 0)
 
 

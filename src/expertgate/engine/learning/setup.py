@@ -60,7 +60,7 @@ def _new_setup(loader: Loader, kind: Kind, asked: Choices, progress: Progress) -
     if (usual := kind.presets.get(asked.preset)) is None:
         raise OptionError(f"a {kind.name} bank has no published parts.", t"Leave out {Option('preset')}.")
     gate = asked.gate or usual.gate
-    staged = gate_type(gate).staged
+    staged = gate_type(gate).staged and kind.portable and not kind.verdicts  # Stages blend class probabilities.
     stages = _resolve(asked.encoder or (SMALL if usual.encoder == DEFAULT and not staged else usual.encoder), kind)
     if len(stages) > 1 and not (staged and usual.encoder == DEFAULT):
         cause = f"a {kind.name} bank with the {gate} gate takes an encoder of one stage."

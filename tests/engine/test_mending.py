@@ -186,6 +186,18 @@ def test_a_sheet_that_is_unclear_is_refused(bank, mixed, tmp_path, text, message
         bank.correct(sheet)
 
 
+def test_rows_that_are_unclear_are_refused_and_a_new_label_has_one_spelling(bank, mixed):
+    picture = next(drawings.draw("shapes", 1))[0]
+    for rows in None, ["a.b"], [(mixed[0], "digits")], [(picture, "digits", "7")]:
+        with pytest.raises(DataError, match=r"is not a \(path, task, label\) row"):
+            bank.correct(rows)
+    for label in None, float("nan"):
+        with pytest.raises(DataError, match="a task but no label"):
+            bank.correct([(mixed[0], "digits", label)], new=True)
+    bank.correct([(mixed[0], "digits", "Sun"), (mixed[1], "digits", "sun")], new=True)
+    assert (classes(bank, "digits"), answers(bank, mixed[:2])) == (("2", "4", "7", "Sun"), [("digits", "Sun")] * 2)
+
+
 def test_a_trained_expert_and_a_route_bank_are_corrected_too(bank, mixed, tmp_path):
     bank.learn("views", drawings.draw("landscapes", 3), expert="column", steps=1)
     corrected = bank.correct([(mixed[0], "views", "night"), ("gone.png", "views", "day")])

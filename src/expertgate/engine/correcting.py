@@ -1,9 +1,11 @@
 """Learning from answers that a person has put right."""
 
 import os
+import reprlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import replace
+from typing import Any
 
 import torch
 
@@ -23,6 +25,7 @@ from expertgate.inputs.reviews import nearly, read_review
 from expertgate.results.answers import Prediction, Skipped
 from expertgate.results.changes import Corrected, Correction, NewLabel
 from expertgate.runtime import Progress
+from expertgate.store.manifest import TaskRecord
 from expertgate.store.renaming import class_spelling, own_task
 
 type Review = str | os.PathLike[str] | Iterable[tuple[str | os.PathLike[str], str, object]]
@@ -61,11 +64,20 @@ def _answer(bank: Snapshot, batch: Batch) -> list[Prediction]:
 def _read(bank: Snapshot, review: Review) -> list[Correction | None]:
     if isinstance(review, str | os.PathLike):
         return list(read_review(os.fspath(review), {task.name: bank.kind.labels(task) for task in bank.tasks}))
+    return [_row(bank, row) for row in (review if isinstance(review, Iterable) else [review])]
+
+
+def _row(bank: Snapshot, row: Any) -> Correction:
+    try:
+        path, task, label = [row] if isinstance(row, str) else row
+        path = os.fsdecode(path)
+    except (TypeError, ValueError) as error:
+        remedy = "Give a sheet, or a list of such rows. Save a picture that is in memory to a file first."
+        raise DataError(f"{reprlib.repr(row)} is not a (path, task, label) row.", remedy) from error
     labelled = bank.kind.reader.labelled or bank.kind.verdicts
-    return [
-        Correction(os.fspath(path), bank.manifest.task(task).name, class_spelling(label) if labelled else None)
-        for path, task, label in review
-    ]
+    if labelled and (label is None or label != label):  # A table's empty cell is NaN.
+        raise DataError(f"{path} has a task but no label.", "Give it one, or leave the row out.")
+    return Correction(path, bank.manifest.task(task).name, class_spelling(label) if labelled else None)
 
 
 def _each_once(rows: Sequence[Correction]) -> list[Correction]:
@@ -83,6 +95,7 @@ def _decided(bank: Snapshot, rows: Sequence[Correction], new: Deciding) -> list[
     if bank.kind.verdicts:
         return [replace(one, label=_verdict(one, bank.kind.verdicts)) for one in rows]
     tasks = {task.name: task for task in bank.tasks}
+    rows = [*_spelled_alike(rows, tasks)]
     pairs = dict.fromkeys((one.task, one.label) for one in rows)
     labels = [
         NewLabel(task, label, nearly(label, tasks[task].classes))
@@ -99,6 +112,16 @@ def _decided(bank: Snapshot, rows: Sequence[Correction], new: Deciding) -> list[
         if label not in tasks[name].classes and not can_merge(bank.setup, tasks[name], tasks[name]):
             raise BankError(f"{name!r} cannot learn the class {label!r} without its data.", "Learn the task again.")
     return [replace(one, label=meant.get((one.task, one.label), one.label)) for one in rows]
+
+
+def _spelled_alike(rows: Sequence[Correction], tasks: Mapping[str, TaskRecord]) -> Iterator[Correction]:
+    """New labels that differ in letter case alone take the spelling of the first."""
+    first: dict[tuple[str, str], str] = {}
+    for one in rows:
+        if one.label is None or one.label in tasks[one.task].classes:
+            yield one
+        else:
+            yield replace(one, label=first.setdefault((one.task, one.label.casefold()), one.label))
 
 
 def _verdict(row: Correction, verdicts: Sequence[str]) -> str:

@@ -70,6 +70,17 @@ def test_undo_refuses_a_name_that_is_taken_and_a_damaged_past(bank, files):
         bank.undo("shapes")
 
 
+def test_check_names_a_part_that_only_the_history_needs(bank, files):
+    before = files(bank.path / "parts")
+    bank.forget("digits", label="7")
+    assert bank.check().files == 1 + len(files(bank.path / "parts")) == 1 + len(before) + 3
+    gate = json.loads((bank.path / "bank.json").read_text())["history"][0]["before"][0]["task"]["gate"]
+    (file := bank.path / "parts" / f"{gate['sha256']}.safetensors").write_bytes(b"no tensors")
+    assert [(one.file, one.tasks) for one in bank.check().damage] == [(str(file), ("digits",))]
+    bank.clear_history("digits")
+    assert not bank.check().damage
+
+
 def test_renaming_changes_no_answer_but_for_the_name(bank, mixed, cli):
     before = bank.predict(mixed[::6])
     assert cli("rename", bank.path, "shapes", "--to", "forms").returncode == 0

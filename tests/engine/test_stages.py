@@ -1,6 +1,8 @@
 """An encoder of several stages: a later one sees only the pictures that the earlier left in doubt."""
 
 import json
+from functools import reduce
+from operator import getitem
 
 import pytest
 
@@ -91,12 +93,20 @@ def test_a_bank_keeps_its_stages(staged, tmp_path):
         staged.learn("fabrics", drawings.draw("fabrics", 3), encoder="light@64")
     with pytest.raises(BankError, match="differ in their encoder"):
         staged.copy("shapes", to=teach(tmp_path / "other", "light@64"))
-    manifest = json.loads((staged.path / "bank.json").read_text())
-    del manifest["checksum"]
-    manifest["tasks"][0]["glances"] = []
-    (staged.path / "bank.json").write_text(json.dumps(manifest))
-    with pytest.raises(BankError, match="stages do not agree"):
-        staged.tasks()
+    staged.rename("digits", label="7", to="seven")
+    whole = (file := staged.path / "bank.json").read_text()
+    for place, change, message in [
+        (("tasks", 0), {"glances": []}, "stages do not agree"),
+        (("tasks", 1, "glances", 0), {"expert": None}, "an expert with no file"),
+        (("tasks", 1, "glances", 0), {"expert_type": None}, "of another kind"),
+        (("history", 0), {"time": "noon"}, "bank.json is damaged"),
+        (("history", 0, "before", 0, "task"), {"glances": []}, "history of 'digits' is damaged"),
+    ]:
+        manifest = json.loads(whole) | {"checksum": None}
+        reduce(getitem, place, manifest).update(change)
+        file.write_text(json.dumps(manifest))
+        with pytest.raises(BankError, match=message):
+            staged.undo("digits")
 
 
 @pytest.mark.parametrize(

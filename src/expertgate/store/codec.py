@@ -64,7 +64,7 @@ def _checked(content: bytes) -> Manifest:
     if setup := manifest.setup:
         if setup.generalist and (setup.generalist.name, setup.generalist.classes) != (GENERALIST, ()):
             raise ValueError("its generalist is not one")
-        for task in manifest.tasks:
+        for task in (stage for whole in manifest.tasks for stage in whole.stages):
             if fault := _fault(task, manifest.tasks[0]):
                 raise ValueError(f"the task {task.name!r} {fault}")
     return manifest

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from copy import replace
 from datetime import UTC, datetime
 
-from expertgate.errors import BankError, ConflictError
+from expertgate.errors import BankError, ConflictError, short_cause
 from expertgate.results.changes import Change
 from expertgate.store.folder import Store
 from expertgate.store.manifest import Manifest, Part, Past, Step, TaskRecord
@@ -47,7 +47,11 @@ def undo(store: Store, name: str) -> Change:
         if (step := latest.last_step(task.name)) is None:
             raise ConflictError(f"{task.name!r} has no change to take back.", "To remove the task, `forget` it.")
         undone[:] = changes(latest, name)[:1]
-        return _taken_back(store, latest, task, step)
+        try:
+            return _taken_back(store, latest, task, step)
+        except ValueError as error:  # Its records do not make a bank.
+            cause = f"the history of {task.name!r} is damaged ({short_cause(error)})."
+            raise BankError(cause, "Restore bank.json from a backup, or clear the task's history.") from error
 
     store.read_existing()
     store.commit(change)

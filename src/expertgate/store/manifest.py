@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from copy import replace
 from dataclasses import fields
+from datetime import datetime
 from functools import cached_property
 from graphlib import TopologicalSorter
 from string.templatelib import Template
@@ -201,6 +202,9 @@ class Step(Struct, frozen=True):
     detail: str
     time: str
     before: tuple[Past, ...]
+
+    def __post_init__(self) -> None:
+        datetime.fromisoformat(self.time)  # Any other text is a ValueError.
 
     def descent(self) -> Iterator[Step]:
         """This step and all that led to it."""

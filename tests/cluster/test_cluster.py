@@ -195,6 +195,18 @@ def test_the_command_line_learns_a_new_bank_and_answers(ray, cli, folder, tmp_pa
     assert ran.stdout == alone.stdout and "scenes" in {json.loads(line)["task"] for line in ran.stdout.splitlines()}
 
 
+def test_stages_are_learned_and_explained_as_by_one_process(ray, tmp_path):
+    examples, options = [*drawings.draw("digits", 6)], {"always": True, "explain": True}
+    asked = [next(drawings.draw(task, 1, seed=1))[0].resize((300, 200)) for task in ("digits", "shapes")]
+    (alone := Bank(tmp_path / "alone")).learn("digits", examples, encoder="light@32+light@48")
+    with Cluster(Bank(tmp_path / "shared"), workers=1) as cluster:
+        cluster.learn("digits", examples, encoder="light@32+light@48")
+        found = cluster.predict(asked, **options)
+    for ours, theirs in zip(found, alone.predict(asked, **options), strict=True):
+        assert (ours.label, ours.output.size) == (theirs.label, (300, 200))
+        assert (ours.confidence, ours.novelty) == pytest.approx((theirs.confidence, theirs.novelty), abs=0.02)
+
+
 def test_a_workers_error_reaches_the_driver(ray):
     def fail(error):
         raise error

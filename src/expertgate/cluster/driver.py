@@ -101,7 +101,7 @@ class Cluster:
         parcel = afresh(partial(self._send, workers.device))
         work = partial(_answer, parcel, question)
         self._progress("answering", done := 0, None)
-        size = None if self._latest().kind.reader.whole else parcel.setup.encoder.size
+        size = None if self._latest().kind.reader.whole or question.explain else parcel.setup.encoder.size
         for shards in rounds(items, size, workers.count):
             for predictions in values_of(workers.map(dataset_of(shards), work, encodes=True)):
                 yield from predictions

@@ -13,6 +13,7 @@ from expertgate import Bank, DataError, drawings
 from expertgate.encoders.encoder import open_encoder
 from expertgate.errors import OptionError
 from expertgate.inputs.batches import as_tensor
+from expertgate.kinds.anomaly.boxes import boxes
 from expertgate.report import write_report
 
 OPTIONS = {"kind": "anomaly", "encoder": "small@84"}
@@ -39,6 +40,13 @@ def test_a_fault_is_found_where_it_is_and_another_product_is_unknown(line):
         assert red > 160 > blue and failed.output.getpixel((0, 0)) == faulty.getpixel((0, 0))
     strangers = [next(drawings.draw(task, 1))[0] for task in ("fabrics", "landscapes", "digits")]
     assert [(one.task, one.output) for one in line.predict(strangers)] == [(None, None)] * 3
+
+
+def test_a_box_holds_the_whole_patch_of_a_fault_that_is_barely_found():
+    heat = torch.full((4, 4), -3.0)
+    assert boxes(heat, 280, 140) == []
+    heat[1, 2], heat[3, 0] = 0.1, 0.2
+    assert boxes(heat, 280, 140) == [[0, 105, 70, 140], [140, 35, 210, 70]]
 
 
 def test_accept_moves_the_threshold_and_neither_the_gate_nor_the_score(line):

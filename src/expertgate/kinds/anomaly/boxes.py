@@ -13,14 +13,17 @@ def boxes(heat: Tensor, width: int, height: int) -> list[list[int]]:
     """[left, top, right, bottom] in a picture of that size, for each region whose heat is above 0, the hottest first.
 
     A fault also warms the rest of the picture. So what is `FAINT` beside the hottest does not count, and a box holds
-    only what is half as hot as its region's peak.
+    only what is half as hot as its region's peak, with all of the peak's patch: the fault may lie anywhere in that.
     """
     from scipy import ndimage  # It is slow to import, and good parts do without.
 
     fine = interpolate(heat[None, None], scale_factor=FINER, mode="bilinear")[0, 0].numpy()
     regions, count = ndimage.label(fine > max(FAINT * fine.max(), 0))
     peaks = ndimage.maximum(fine, regions, range(count + 1))
-    cores = ndimage.find_objects(regions * (fine >= peaks[regions] / 2))
+    hot = regions * (fine >= peaks[regions] / 2)
+    for number, peak in enumerate(ndimage.maximum_position(fine, regions, range(1, count + 1)), 1):
+        hot[*(slice(at - at % FINER, at - at % FINER + FINER) for at in peak)] = number
+    cores = ndimage.find_objects(hot)
     x, y = width / fine.shape[1], height / fine.shape[0]
     return [
         [

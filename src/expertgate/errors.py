@@ -117,6 +117,11 @@ def short_cause(error: BaseException) -> str:
     return f"it lacks the tensor {text}" if isinstance(error, KeyError) else text or type(error).__name__
 
 
+def a(name: str) -> str:
+    """With its indefinite article: "an anomaly"."""
+    return f"an {name}" if name.lower().startswith(tuple("aeio")) else f"a {name}"
+
+
 def name_some(names: Iterable[str], most: int = 10) -> str:
     names = list(names)
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")

@@ -114,6 +114,8 @@ def test_a_bank_keeps_its_stages(staged, tmp_path):
     [
         ({"encoder": "light@64+light@32"}, EncoderError, "cheapest first"),
         ({"encoder": "+".join(["light@32"] * 4)}, EncoderError, "at most 3 stages"),
+        *[({"encoder": one}, EncoderError, "each but the last its size") for one in ("light+light", "light@32+fast")],
+        ({"encoder": STAGES, "kind": "anomaly"}, BankError, "^an anomaly bank .* one stage. Leave out"),
         ({"encoder": STAGES, "gate": "detector"}, BankError, "one stage"),
         ({"encoder": STAGES, "generalist": True}, BankError, "one stage"),
     ],

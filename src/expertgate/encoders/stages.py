@@ -16,6 +16,7 @@ _NAMED = {
     "fast": ("small@126+base@126", 0.06),
     "best": ("base@126+large@224", 0.01),
 }
+_FILE = re.compile(r"=|\.safetensors")
 
 
 class Stage(NamedTuple):
@@ -37,7 +38,11 @@ def resolve_stages(choice: str) -> list[Stage]:
     choices = [choice] if Path(choice).is_file() else re.findall(r".*?@\d+(?=\+.)|.+", choice, re.DOTALL) or [choice]
     if len(choices) > MAX_STAGES:
         raise EncoderError(f"an encoder has at most {MAX_STAGES} stages, not {len(choices)}.", "Leave some out.")
-    *earlier, last = (weights.resolve(one[bool(at) :]) for at, one in enumerate(choices))
+    choices = [one[bool(at) :] for at, one in enumerate(choices)]
+    if any(one.partition("@")[0] in _NAMED or ("+" in one and not _FILE.search(one)) for one in choices):
+        remedy = "Join single networks with +, and give each but the last its size: small@126+base@224."
+        raise EncoderError(f"{choice!r} does not name an encoder's stages.", remedy)
+    *earlier, last = map(weights.resolve, choices)
     stages = [*(Stage(*one, price) for one in earlier), Stage(*last, None)]
     if any(first.spec.size > second.spec.size for first, second in pairwise(stages)):
         raise EncoderError("a stage cannot be larger in pixels than the next.", "Put the cheapest first.")

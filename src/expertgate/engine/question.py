@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 
 from expertgate.engine.snapshot import Snapshot
-from expertgate.errors import Option, OptionError
+from expertgate.errors import Option, OptionError, a
 from expertgate.results.answers import ACCEPT
 
 MAX_WINDOW = 10_000
@@ -45,7 +45,7 @@ class Question:
         if self.task is not None:
             bank.manifest.task(self.task)
         if self.top and not bank.kind.reader.labelled:
-            raise OptionError(f"a {bank.kind.name} bank has no labels to rank.", t"Leave out {Option('top')}.")
+            raise OptionError(f"{a(bank.kind.name)} bank has no labels to rank.", t"Leave out {Option('top')}.")
         if self.explain and not (bank.kind.portable and (bank.kind.reader.labelled or bank.kind.verdicts)):
-            cause = f"a {bank.kind.name} bank has no labels to explain."
+            cause = f"{a(bank.kind.name)} bank has no labels to explain."
             raise OptionError(cause, t"Leave out {Option('explain', True)}.")

@@ -8,7 +8,7 @@ from torch import Tensor
 from expertgate.engine.corrections import renumbered, with_corrections
 from expertgate.engine.learning.storing import with_accuracy
 from expertgate.engine.snapshot import Snapshot
-from expertgate.errors import ConflictError
+from expertgate.errors import ConflictError, a
 from expertgate.results.tasks import TaskInfo
 from expertgate.runtime.state import pack
 from expertgate.store.damage import StaleError
@@ -28,7 +28,7 @@ def regroup(bank: Snapshot, name: str, label: str, into: str | None = None) -> T
         raise ConflictError(f"the class is called {into!r} already.", "Give it another name.")
     numbers[gone] = -1 if into is None else numbers[class_number(task, into)]
     if not loader.gate(bank.setup, task).grows:
-        raise ConflictError(f"a {bank.setup.gate} gate cannot lose a class.", "Learn the task again without it.")
+        raise ConflictError(f"{a(bank.setup.gate)} gate cannot lose a class.", "Learn the task again without it.")
     classes = task.classes[:gone] + task.classes[gone + 1 :]
     record, files = joined([_regrouped(stage, task.name, numbers, classes) for stage in bank.stages])
     record, corrections = with_corrections(record, [renumbered(loader, task, numbers)])

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import torch
 
-from expertgate.errors import BankError, ExpertGateError, short_cause
+from expertgate.errors import BankError, ExpertGateError, a, short_cause
 from expertgate.gaussians.centres import MOST
 from expertgate.kinds import Kind, load_kind
 from expertgate.runtime.state import State
@@ -62,7 +62,7 @@ def check_kind(bank: Manifest, setup: Setup, name: str) -> Kind:
     kind, task = load_kind(setup.kind), bank.tasks[0]
     stored = bool(task.classes), bool(task.expert_type), setup.encoder.close_up
     if stored != (kind.reader.labelled, bool(kind.presets[None].expert), kind.reader.close_up):
-        cause = f"{name} is damaged: its tasks are not those of a {kind.name} bank."
+        cause = f"{name} is damaged: its tasks are not those of {a(kind.name)} bank."
         raise BankError(cause, "Restore it from a backup.")
     return kind
 

@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, NamedTuple
 from PIL import Image
 from torch import Tensor
 
-from expertgate.errors import BankError, Option, OptionError
+from expertgate.errors import BankError, Option, OptionError, a
 from expertgate.experts import EXPERTS, Encoded, Encoder, Expert, Lesson, State
 from expertgate.gates import Gate
 from expertgate.gaussians.fingerprints import COPY
@@ -134,7 +134,7 @@ class Kind:
 
     def ranked(self, expert: Expert, task: TaskRecord, batch: Encoded, count: int) -> list[Answer]:
         """The same from a kind with labels, each with its `count` most probable as `top`."""
-        raise OptionError(f"a {self.name} bank does not rank its labels.", t"Leave out {Option('top')}.")
+        raise OptionError(f"{a(self.name)} bank does not rank its labels.", t"Leave out {Option('top')}.")
 
     def fit_gate(self, gate: type[Gate], lesson: Lesson, previous: State | None) -> State:
         return gate.fit(lesson, previous)
@@ -147,11 +147,11 @@ class Kind:
         """Raise `ValueError` if an expert that has just been loaded cannot be this task's."""
 
     def generalist_task(self, generalist: TaskRecord, encoder: Encoder) -> TaskRecord:
-        cause = f"the generalist is a classifier, of no use in a {self.name} bank."
+        cause = f"the generalist is a classifier, of no use in {a(self.name)} bank."
         raise BankError(cause, t"Leave out {Option('generalist', True)}.")
 
     def play(self, streams: Streams, size: int, game: object, episodes: Episodes) -> Played:
-        cause = f"this is a {self.name} bank, which plays no games."
+        cause = f"this is {a(self.name)} bank, which plays no games."
         raise BankError(cause, t"Learn one with {Option('kind', 'play')}.")
 
     def expert_type(self, name: str) -> type[Expert]:
@@ -159,7 +159,9 @@ class Kind:
         if name in self.experts:
             return self.experts[name]
         if ((found := EXPERTS.get(name, beside=self.experts)).kind or DEFAULT_KIND) != self.name:
-            raise OptionError(f"a {name} expert is of no use in a {self.name} bank.", t"Leave out {Option('expert')}.")
+            raise OptionError(
+                f"{a(name)} expert is of no use in {a(self.name)} bank.", t"Leave out {Option('expert')}."
+            )
         return found
 
     def needs(self, experts: Iterable[str | None]) -> frozenset[str]:

@@ -6,6 +6,7 @@ from importlib.resources import files
 
 from PIL.Image import Image
 
+from expertgate.errors import a
 from expertgate.kinds import Kind
 from expertgate.report.charts import MOST_NUMBERED, bar, calibration_plot, heat_map, legend, scrolling
 from expertgate.report.mistakes import Mistakes
@@ -44,7 +45,7 @@ def page(name: str, kind: Kind, evaluation: Evaluation) -> str:
     body = tag(
         "body",
         tag("h1", name),
-        _note(f"An evaluation of a {kind.name} bank, with no task label. Every task counts the same."),
+        _note(f"An evaluation of {a(kind.name)} bank, with no task label. Every task counts the same."),
         tag("dl", *(tag("div", tag("dt", heading), tag("dd", figures[heading])) for heading in headline)),
         tag("nav", *(tag("a", title, href=f"#{title.lower()}") for title in filled)),
         *(tag("section", tag("h2", title), content, id=title.lower()) for title, content in filled.items()),

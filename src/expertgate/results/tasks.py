@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from expertgate.errors import name_some
+from expertgate.errors import a, name_some
 from expertgate.results.answers import Skipped
 from expertgate.results.intervals import Interval, with_interval
 from expertgate.results.markup import card, facts, full_name, join, ranked, table, tag
@@ -67,7 +67,7 @@ def bank_html(name: str, tasks: Sequence[TaskInfo]) -> str:
     each = [_facts(task) for task in tasks]
     header = [heading for heading in each[0] if heading != "kind" and any(one[heading] for one in each)]
     rows = [(task.name, *(one[heading] for heading in header)) for task, one in zip(tasks, each, strict=True)]
-    summary = tag("p", f"A {tasks[0].kind} bank of {len(tasks)} task{'s' * (len(tasks) > 1)}.")
+    summary = tag("p", f"A{a(tasks[0].kind)[1:]} bank of {len(tasks)} task{'s' * (len(tasks) > 1)}.")
     return card(name, summary, table(["task", *header], rows, text_columns=len(header) - 1))
 
 

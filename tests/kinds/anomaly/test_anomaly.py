@@ -173,6 +173,13 @@ def test_only_what_is_filed_or_labelled_as_good_is_learned_from(tmp_path, parts)
         count(tmp_path / "line/NG")
 
 
+def test_a_note_beside_the_good_parts_is_not_counted_as_a_faulty_one(parts, tmp_path):
+    folder = shutil.copytree(parts / "washers/test", tmp_path / "all")
+    (folder / "readme.txt").write_text("Taken on line 2.")
+    (note,) = Bank(tmp_path / "bank").dry_run("washers", folder, kind="anomaly").notes
+    assert str(note).endswith(f"the other {len([*folder.glob('*/*')]) - len([*folder.glob('good/*')])}.")
+
+
 def test_what_cannot_work_is_refused_with_the_way_out(line, parts, tmp_path):
     with pytest.raises(DataError, match="nothing says which pictures"):
         line.evaluate({"washers": washers(2)})

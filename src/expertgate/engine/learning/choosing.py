@@ -2,7 +2,7 @@
 
 from expertgate.encoders.encoder import Encoder
 from expertgate.engine.learning.request import Parents, Training
-from expertgate.errors import BankError, Option, OptionError
+from expertgate.errors import BankError, Option, OptionError, a
 from expertgate.experts import EXPERTS, Expert
 from expertgate.kinds import Kind, Parts
 from expertgate.store.manifest import Manifest, TaskRecord
@@ -15,7 +15,7 @@ def choose_expert(
     several = (asked.sources or 0) > 1
     if usual.expert is None:
         if asked.expert or asked.tune or asked.steps or several or asked.parents is not None:
-            cause = f"a {kind.name} bank has gates and no experts to choose or tune."
+            cause = f"{a(kind.name)} bank has gates and no experts to choose or tune."
             raise OptionError(cause, "Leave out those options.")
         return None
     if asked.expert in kind.experts and asked.expert in EXPERTS.registered:
@@ -26,10 +26,10 @@ def choose_expert(
         cause = "a column is always trained, and has parents in place of sources."
         raise OptionError(cause, t"Use {Option('parents')}.")
     if asked.parents is not None and not expert.lateral:
-        cause = f"a {named} expert is not a column, and has no parents."
+        cause = f"{a(named)} expert is not a column, and has no parents."
         raise OptionError(cause, t"Add {Option('expert', 'column')}.")
     if asked.tune and (asked.expert not in (None, name) or not expert.transfers):
-        cause = f"a {named} expert cannot be tuned."
+        cause = f"{a(named)} expert cannot be tuned."
         raise OptionError(cause, t"Leave out {Option('tune', True)} or {Option('expert')}.")
     if "trunk" in expert.needs and not encoder.has_trunk:
         cause = f"the {name} expert needs a vision transformer."
@@ -41,7 +41,9 @@ def choose_expert(
             t"Use {Option('replace', True)}" + same + t" with all the data, or learn the new examples as another task.",
         )
     if (asked.steps or several) and not (expert.transfers or expert.lateral):
-        raise OptionError(f"a {name} expert takes no training steps and has no source.", t"Add {Option('tune', True)}.")
+        raise OptionError(
+            f"{a(name)} expert takes no training steps and has no source.", t"Add {Option('tune', True)}."
+        )
     return name
 
 

@@ -15,7 +15,7 @@ from expertgate.engine.learning.request import Parents, Request, Validating
 from expertgate.engine.learning.setup import bank_context, choose_kind, choose_setup
 from expertgate.engine.learning.validating import validated
 from expertgate.engine.loader import Loader
-from expertgate.errors import BankError, Option
+from expertgate.errors import BankError, Option, a
 from expertgate.experts import Expert
 from expertgate.gates import Gate
 from expertgate.inputs import Examples
@@ -107,7 +107,7 @@ def make_plan(loader: Loader, request: Request, data: object, labels: Labels, pr
     earlier = before.find(name) if request.add else None
     if earlier and not loader.gate(setup, earlier).grows:  # Loading it also shows that its tensors can be added to.
         way_out = t"Use {Option('replace', True)} with all the data."
-        raise BankError(t"{Option('add', True)} cannot teach a {setup.gate} gate more.", way_out)
+        raise BankError(t"{Option('add', True)} cannot teach {a(setup.gate)} gate more.", way_out)
 
     expert = choose_expert(kind, usual, asked, encoder, earlier)
     traits = kind.expert_type(expert) if expert else Expert

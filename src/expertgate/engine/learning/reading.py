@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from expertgate.engine.learning.request import Request, Validating
-from expertgate.errors import BankError, DataError, NoLabelsError, Option, OptionError, name_some
+from expertgate.errors import BankError, DataError, NoLabelsError, Option, OptionError, a, name_some
 from expertgate.inputs import Examples
 from expertgate.inputs.groups import groups_by_pattern, named_groups
 from expertgate.inputs.hints import Hints
@@ -40,12 +40,12 @@ def read_data(kind: str, reader: Reader, bank: Manifest, request: Request, data:
 def _with_validation(data: Any, kind: str, reader: Reader, asked: Validating) -> Any:
     """What was read, with the groups that were named and the validation set that was given."""
     if asked.validation is not None and not (reader.validates and isinstance(data, Examples)):
-        cause = f"a {kind} task sets a part of its own data aside for validation."
+        cause = f"{a(kind)} task sets a part of its own data aside for validation."
         raise OptionError(cause, t"Leave out {Option('validation')}, and score that data with `evaluate`.")
     if not isinstance(data, Examples):
         if asked.groups is not None or asked.group is not None:
             option = Option("group" if asked.groups is None else "groups")
-            raise OptionError(f"a {kind} task finds its groups by itself.", t"Leave out {option}.")
+            raise OptionError(f"{a(kind)} task finds its groups by itself.", t"Leave out {option}.")
         return data
     held = data.validation if reader.validates else None
     if asked.validation is not None:

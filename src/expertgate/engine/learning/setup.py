@@ -10,7 +10,7 @@ from expertgate.engine.learning.reading import fixed
 from expertgate.engine.learning.request import Choices
 from expertgate.engine.loader import Loader
 from expertgate.engine.vetting import check_kind
-from expertgate.errors import BankError, Option, OptionError
+from expertgate.errors import BankError, Option, OptionError, a
 from expertgate.gates import gate_type
 from expertgate.gaussians.statistics import Statistics
 from expertgate.inputs import Examples
@@ -58,13 +58,15 @@ def bank_context(loader: Loader, setup: Setup, progress: Progress) -> Context:
 def _new_setup(loader: Loader, kind: Kind, asked: Choices, progress: Progress) -> Setup:
     """Its files wait in the loader until they are stored with the first task."""
     if (usual := kind.presets.get(asked.preset)) is None:
-        raise OptionError(f"a {kind.name} bank has no published parts.", t"Leave out {Option('preset')}.")
+        raise OptionError(f"{a(kind.name)} bank has no published parts.", t"Leave out {Option('preset')}.")
     gate = asked.gate or usual.gate
     staged = gate_type(gate).staged and kind.portable and not kind.verdicts  # Stages blend class probabilities.
     stages = _resolve(asked.encoder or (SMALL if usual.encoder == DEFAULT and not staged else usual.encoder), kind)
     if len(stages) > 1 and not (staged and usual.encoder == DEFAULT):
-        cause = f"a {kind.name} bank with the {gate} gate takes an encoder of one stage."
-        raise OptionError(cause, t"Try {Option('encoder', 'small@126')}.")
+        cause = f"{a(kind.name)} bank with the {gate} gate takes an encoder of one stage."
+        raise OptionError(
+            cause, t"Leave out {Option('encoder')}, or name one network, as in {Option('encoder', 'small')}."
+        )
     photos = None if asked.reference is None else read_reference(asked.reference)
     new = (Setup(kind.name, gate, one.spec, "paper" if asked.preset else None, price=one.price) for one in stages)
     loader.hold(stage.weights for stage in stages if stage.spec.revision is None)

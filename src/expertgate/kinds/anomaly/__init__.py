@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.special import ndtr
 
 from expertgate.encoders.weights import SMALL
-from expertgate.errors import Option, OptionError
+from expertgate.errors import Option, OptionError, a
 from expertgate.experts import Encoded, Encoder, Expert, Lesson, State
 from expertgate.gates import Gate
 from expertgate.kinds import Display, Kind, Parts
@@ -69,7 +69,7 @@ class Anomaly(Kind):
 
     def expert_type(self, name: str) -> type[Expert]:
         if not issubclass(found := super().expert_type(name), Inspector):
-            raise OptionError(f"a {name} expert scores no patches.", "Make it a subclass of Inspector.")
+            raise OptionError(f"{a(name)} expert scores no patches.", "Make it a subclass of Inspector.")
         return found
 
     def vet(self, expert: Expert, task: TaskRecord, encoder: Encoder) -> None:

@@ -13,6 +13,7 @@ from expertgate.inputs.datasets import taken
 from expertgate.inputs.examples import find_data
 from expertgate.inputs.items import Unreadable
 from expertgate.inputs.labels import Labels
+from expertgate.inputs.names import is_note
 from expertgate.inputs.pictures import squeeze
 from expertgate.inputs.splits import Split
 from expertgate.inputs.walking import as_path
@@ -41,13 +42,17 @@ class PartReader(Reader):
 
     def sifted(self, examples: Examples) -> Examples:
         """The good ones, with no labels."""
+
+        def verdict(item: Item) -> str:
+            return filed_as(item, examples) or otherwise
+
         otherwise = unnamed(examples) or GOOD
-        good = [replace(one, label=None) for one in examples if (filed_as(one, examples) or otherwise) == GOOD]
+        good = [replace(one, label=None) for one in examples if verdict(one) == GOOD]
         if not good:
             cause = f"{examples.origin} holds only faulty parts, and a task learns from good ones."
             raise DataError(cause, "Give a folder of good pictures, or one with good/ in it.")
         source, held = replace(examples.source, labels=None), None
-        if left_out := len(examples) - len(good):
+        if left_out := sum(verdict(one) != GOOD and not is_note(one.name) for one in examples):
             note = Text(t"only the good pictures of {examples.origin} are used, and not the other {left_out:,}.")
             source = replace(source, notes=(*source.notes, note))
         with suppress(DataError):  # It has no good pictures to validate on.

@@ -47,3 +47,18 @@ def test_format_1_tasks_are_taught_more_and_merged(tmp_path):
     for name, task in {"shapes-star": "shapes", "digits-7": "both", "landscapes-day": "both"}.items():
         answer = bank.predict(FOLDER / "pictures" / f"{name}.png")
         assert (answer.task, answer.label) == (task, name.split("-")[1])
+
+
+def test_format_1_tasks_are_corrected_and_regrouped_and_that_is_undone(tmp_path, files):
+    bank = Bank(shutil.copytree(FOLDER / "format-1-classify", tmp_path / "bank"), exact=True)
+    before, parts, pictures = answers(bank), files(bank.path / "parts"), FOLDER / "pictures"
+    bank.correct([(pictures / "digits-7.png", "shapes", "star")])
+    bank.learn("shapes", drawings.draw("landscapes", 6), add=True)
+    bank.rename("shapes", label="circle", to="triangle", join=True)
+    bank.forget("digits", label="2")
+    found = {name.removesuffix(".png"): label for name, (_, label, _) in answers(bank).items()}
+    wanted = {"digits-7": "star", "landscapes-day": "day", "shapes-circle": "triangle", "digits-4": "4"}
+    assert wanted.items() <= found.items() and "2" not in found.values()
+    for change in bank.history():
+        bank.undo(change.task)
+    assert (answers(bank), files(bank.path / "parts")) == (before, parts)

@@ -76,6 +76,17 @@ def test_every_change_reaches_every_stage_and_can_be_undone(staged, pictures, tm
     assert staged.predict(pictures) == before
 
 
+def test_each_stage_is_validated_on_the_given_set_and_no_order_of_examples_matters(tmp_path):
+    examples, tasks = [*drawings.draw("shapes", 6)], []
+    wrong = {"circle": "star", "star": "triangle", "triangle": "circle"}
+    held = [(picture, wrong[label]) for picture, label in drawings.draw("shapes", 7, seed=1)]
+    for name, own in ("one", examples), ("other", examples[::-1]):
+        Bank(tmp_path / name).learn("shapes", iter(own), encoder=STAGES, validation=iter(held))
+        tasks += json.loads((tmp_path / name / "bank.json").read_text())["tasks"]
+    assert tasks[0] == tasks[1]
+    assert (tasks[0]["glances"][0]["accuracy"], tasks[0]["accuracy"]) == pytest.approx((0, 0), abs=0.2)
+
+
 def test_a_task_with_an_expert_of_its_own_is_always_answered_by_it(staged, seen):
     staged.learn("fabrics", drawings.draw("fabrics", 6), expert="column", steps=2)
     seen[64], asked = 0, [picture for picture, _ in drawings.draw("fabrics", 2)]

@@ -40,14 +40,16 @@ class Graph(nn.Module):
         encoded, gates = self._bank.encode(pixels), self._bank.gates
         inputs = getattr(encoded, gates[0].reads)
         tasks = self._bank.router.probabilities(inputs)[0].float()
-        tasks = tasks if earlier is None else tasks.lerp(earlier[:, 0], SAY)
+        best, tasks = tasks.argmax(dim=0, keepdim=True), tasks if earlier is None else tasks.lerp(earlier[:, 0], SAY)
         advice = tasks[:, None]
         none, verdicts = torch.tensor([-1]), [gate.judge(inputs) for gate in gates]
         told, right = self._bank.corrections.find(encoded.features) if self._bank.corrections else (none, none)
         tasks = tasks.where(told < 0, (torch.arange(len(gates)) == told).float())
         task = tasks.argmax(dim=0, keepdim=True)
-        novelty = torch.cat([one.novelty for one in verdicts]).float()[task].where(told < 0, 0)
-        share = tasks[task] * torch.cat([one.taught for one in verdicts]).float()[task].where(told < 0, 1)
+        novelties, nears, taught = map(torch.cat, zip(*verdicts, strict=True))
+        judge = best.where(novelties[best] < novelties[task], task)  # As in `decide`, the kinder verdict stands.
+        novelty = novelties.float()[judge].where(told < 0, 0)
+        share = tasks[task] * taught.float()[judge].where(told < 0, 1)
         label, confidence, probabilities = torch.full_like(task, -1), share, share[:0]
         kind, extras, sure = self._bank.kind, [], torch.ones(1)
         if self._experts:
@@ -63,7 +65,7 @@ class Graph(nn.Module):
             label, confidence, probabilities = own.argmax(dim=1), share * sure, share * own[0]
         known = novelty <= kind.gate_accept(accept)
         if self._mendable is not None:
-            verdict = Verdict(novelty, torch.cat([one.near for one in verdicts])[task], share)
+            verdict = Verdict(novelty, nears[judge], share)
             doubt = in_doubt(
                 tasks[task], sure.where(known, 1), self._mendable[task], verdict, known, self._bank.setup.price or 0
             )

@@ -134,3 +134,10 @@ def test_a_bank_keeps_its_stages(staged, tmp_path):
 def test_stages_that_cannot_work_are_refused(tmp_path, options, error, message):
     with pytest.raises(error, match=message):
         Bank(tmp_path / "bank").learn("shapes", drawings.draw("shapes", 3), **options)
+
+
+def test_a_named_set_of_stages_is_one_network_in_a_bank_of_one(tmp_path):
+    bank = Bank(tmp_path / "bank")
+    for task, encoder in zip(TASKS, ("small@126", "fast"), strict=True):
+        bank.learn(task, drawings.draw(task, 2), encoder=encoder)
+    assert bank.embed(next(drawings.draw("shapes", 1))[0]).shape == (1, 1920)

@@ -25,7 +25,7 @@ class FusedDinov2:
             for number in range(depth):
                 # Of the last block's tokens, only the class token is read.
                 x = _block(x, section(weights, str(number)), 1 if number + 1 == depth else x.shape[1])
-                found += [rotated_back(x)] if number + 1 in ends(depth) else []
+                found += [rotated_back(x, weights["rotation"])] if number + 1 in ends(depth) else []
             return found
 
         self._run = Compiled(graph, torch.empty(1, self._side**2, 3 * PATCH**2))

@@ -19,7 +19,7 @@ _LAST = [-1]
 
 
 @cache
-def _rotation(channels: int) -> Tensor:
+def rotation(channels: int) -> Tensor:
     """Of an equal share of the channels. It leaves their mean where it is, and so commutes with a layer norm."""
     side = channels // -(-channels // WIDEST)
     drawn = torch.randn(2, side, side, generator=torch.Generator().manual_seed(0), dtype=torch.double)
@@ -29,18 +29,17 @@ def _rotation(channels: int) -> Tensor:
 
 def rotated(x: Tensor) -> Tensor:
     """Along the last dimension."""
-    turn = _rotation(x.shape[-1])
+    turn = rotation(x.shape[-1])
     return (x.reshape(-1, len(turn)) @ turn).view(x.shape)
 
 
 def rotated_rows(weight: Tensor) -> Tensor:
     """Along the first of two dimensions."""
-    turn = _rotation(len(weight))
+    turn = rotation(len(weight))
     return (turn.T @ weight.view(-1, len(turn), weight.shape[1])).view(weight.shape)
 
 
-def rotated_back(x: Node) -> Node:
-    turn = _rotation(x.shape[2])
+def rotated_back(x: Node, turn: Tensor) -> Node:
     blocks = ops.matmul(ops.reshape(x, constant([-1, len(turn)]), False), constant(turn), False, True)
     return ops.reshape(blocks, constant([*x.shape]), False)
 

@@ -10,13 +10,13 @@ import torch
 from torch import Tensor
 
 from expertgate.encoders.dinov2 import check_weights, dimensions
-from expertgate.encoders.integers import has_vnni, rotated, rotated_rows, rounded
+from expertgate.encoders.integers import has_vnni, rotated, rotated_rows, rotation, rounded
 from expertgate.encoders.weights import read_weights
 from expertgate.runtime.state import State, pack, section, unpack
 from expertgate.store.files import write
 from expertgate.store.manifest import EncoderSpec
 
-RECIPE = 1  # Raise it whenever `prepare` changes.
+RECIPE = 2  # Raise it whenever `prepare` changes.
 _DIGEST = 32  # Bytes. A damaged file would give wrong answers, and no error.
 
 
@@ -51,6 +51,7 @@ def prepare(weights: State, depth: int) -> State:
         prefix, positions = classes + positions[:, :1], positions[:, 1:]
     state = {"prefix": rotated(prefix), "positions": rotated(positions + weights["patch_embed.proj.bias"])}
     state["embedding"] = rotated(weights["patch_embed.proj.weight"].flatten(1).T)
+    state["rotation"] = rotation(classes.shape[-1])  # Another release of torch may draw another.
     for number in range(depth):
         block = section(weights, f"blocks.{number}")
         layers = {"qkv": _reading(block, "norm1", "attn.qkv"), "project": _writing(block, "attn.proj", "ls1")}

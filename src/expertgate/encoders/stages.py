@@ -11,10 +11,10 @@ from expertgate.store.manifest import MAX_STAGES, EncoderSpec
 
 DEFAULT = "default"
 PRICE = 0.04
-_NAMED = {
-    DEFAULT: ("small@126+base@224", PRICE),
-    "fast": ("small@126+base@126", 0.06),
-    "best": ("base@126+large@224", 0.01),
+_NAMED = {  # The stages, their price, and the network that stands for them where there can be only one.
+    DEFAULT: ("small@126+base@224", PRICE, "small"),
+    "fast": ("small@126+base@126", 0.06, "small@126"),
+    "best": ("base@126+large@224", 0.01, "large"),
 }
 _FILE = re.compile(r"=|\.safetensors")
 
@@ -26,15 +26,15 @@ class Stage(NamedTuple):
     """As in `Setup`."""
 
 
-def resolve_stages(choice: str) -> list[Stage]:
+def resolve_stages(choice: str, staged: bool = True) -> list[Stage]:
     """For a named set of stages, or for encoders joined by "+", of which each but the last ends in its @SIZE.
 
-    A named set with a size of its own is its first network alone.
+    A named set is one network if it is given a size, or is not to be `staged`.
     """
     name, sized, size = choice.partition("@")
-    choice, price = _NAMED.get(name, (choice, PRICE))
-    if sized and name in _NAMED:
-        choice = f"{choice.partition('@')[0]}@{size}"
+    choice, price, alone = _NAMED.get(name, (choice, PRICE, None))
+    if alone and (sized or not staged):
+        choice = f"{alone.partition('@')[0]}@{size}" if sized else alone
     choices = [choice] if Path(choice).is_file() else re.findall(r".*?@\d+(?=\+.)|.+", choice, re.DOTALL) or [choice]
     if len(choices) > MAX_STAGES:
         raise EncoderError(f"an encoder has at most {MAX_STAGES} stages, not {len(choices)}.", "Leave some out.")

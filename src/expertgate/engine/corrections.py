@@ -41,9 +41,9 @@ class Corrections:
         """Without `reroute`, a correction holds only within the task that was chosen."""
         tasks, labels = self.find(features)
         found = tasks >= 0 if reroute else tasks == routes.chosen
-        chosen, (novelty, near, taught) = tasks.where(found, routes.chosen), routes.verdict
+        chosen, (novelty, remoteness, taught) = tasks.where(found, routes.chosen), routes.verdict
         certain = one_hot(chosen, routes.probabilities.shape[1]).double().where(found[:, None], routes.probabilities)
-        verdict = Verdict(novelty.masked_fill(found, 0), near | found, taught.masked_fill(found, 1))
+        verdict = Verdict(novelty.masked_fill(found, 0), remoteness.masked_fill(found, 0), taught.masked_fill(found, 1))
         return Routes(certain, chosen, verdict, labels.where(found, -1))
 
 

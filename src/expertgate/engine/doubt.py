@@ -13,6 +13,7 @@ USUAL, WEIGHT = 0.5, 6  # The share of mistakes that the last stage mends, and h
 LEAST = 0.1
 SAY = 0.25  # That of the stage before, in a later stage's answer.
 FAMILIAR, FOREIGN = 0.93, 0.999  # In novelty. Between the two, a cheap look does not say whether a picture is known.
+REMOTE = 1.5  # To a small network, a known class in a new style is nearly as remote as a stranger.
 
 
 def mendable(tasks: Sequence[TaskRecord], stage: int) -> Tensor:
@@ -37,7 +38,7 @@ def in_doubt(task: Tensor, label: Tensor, mends: Tensor, verdict: Verdict, wante
     A plain stranger does not, unless an answer is `wanted` for it.
     """
     gain = USUAL * (1 - task) + mends * (1 - label).clamp(min=1e-9)
-    foreign = (verdict.novelty > FOREIGN) & ~verdict.near & ~wanted
+    foreign = (verdict.novelty > FOREIGN) & (verdict.remoteness > REMOTE) & ~wanted
     return ((gain > price) | (verdict.novelty > FAMILIAR)) & ~foreign
 
 

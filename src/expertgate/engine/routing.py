@@ -70,7 +70,7 @@ def given(task: int, gates: Sequence[Gate], inputs: Tensor) -> Routes:
 def decide(alone: Tensor, smoothed: Tensor, gates: Sequence[Gate], inputs: Tensor) -> Routes:
     """Where a window or an earlier stage outvotes an input's best gate, both judge it, and the kinder one stands."""
     best, chosen = alone.argmax(dim=1), smoothed.argmax(dim=1)
-    verdict = Verdict(torch.full((len(inputs),), 2.0).double(), chosen < 0, torch.ones(len(inputs)).double())
+    verdict = Verdict(*torch.full((3, len(inputs)), 2, dtype=torch.double))
     for task in torch.cat([best, chosen]).unique().tolist():
         rows = ((best == task) | (chosen == task)).nonzero()[:, 0]
         own = gates[task].judge(inputs[rows])

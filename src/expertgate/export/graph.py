@@ -46,7 +46,7 @@ class Graph(nn.Module):
         told, right = self._bank.corrections.find(encoded.features) if self._bank.corrections else (none, none)
         tasks = tasks.where(told < 0, (torch.arange(len(gates)) == told).float())
         task = tasks.argmax(dim=0, keepdim=True)
-        novelties, nears, taught = map(torch.cat, zip(*verdicts, strict=True))
+        novelties, remoteness, taught = map(torch.cat, zip(*verdicts, strict=True))
         judge = best.where(novelties[best] < novelties[task], task)  # As in `decide`, the kinder verdict stands.
         novelty = novelties.float()[judge].where(told < 0, 0)
         share = tasks[task] * taught.float()[judge].where(told < 0, 1)
@@ -65,7 +65,7 @@ class Graph(nn.Module):
             label, confidence, probabilities = own.argmax(dim=1), share * sure, share * own[0]
         known = novelty <= kind.gate_accept(accept)
         if self._mendable is not None:
-            verdict = Verdict(novelty, nears[judge], share)
+            verdict = Verdict(novelty, remoteness[judge], share)
             doubt = in_doubt(
                 tasks[task], sure.where(known, 1), self._mendable[task], verdict, known, self._bank.setup.price or 0
             )

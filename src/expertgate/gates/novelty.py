@@ -12,10 +12,14 @@ class Verdict(NamedTuple):
     """What a gate makes of some inputs. Each tensor is (inputs,)."""
 
     novelty: Tensor
-    near: Tensor
-    """Whether an input is much like the task, even if it is too novel to be accepted."""
+    remoteness: Tensor
+    """Below 1, an input is much like the task, even if it is too novel to be accepted. At 1.5 it is plainly foreign."""
     taught: Tensor
     """The probability that it is of a class that was taught. It is 1 from a gate that cannot tell."""
+
+    @property
+    def near(self) -> Tensor:
+        return self.remoteness < 1
 
 
 class Shares:

@@ -145,7 +145,7 @@ class Strangeness:
         novelty = self._shares(strangeness(measures)).where(pictured, 1)
         # The odds of an untaught class are nil for a familiar picture, and soar once none of the task's is as strange.
         odds = UNTAUGHT_ODDS * torch.sigmoid((novelty - FAMILIAR) / BLUR) + 4 * novelty**400
-        return Verdict(novelty, (shortfalls(measures) < NEAR) & pictured, 1 / (1 + odds))
+        return Verdict(novelty, (shortfalls(measures) / NEAR).where(pictured, 2), 1 / (1 + odds))
 
 
 def _misfiled(scores: Tensor, near: Tensor) -> Tensor:

@@ -29,7 +29,7 @@ class Threshold:
     def __call__(self, log_errors: Tensor) -> Verdict:
         shares, median, stretch = self._distribution
         novelty = shares(median + (log_errors - median) / stretch)
-        return Verdict(novelty, log_errors < self.log_error + NEAR, torch.ones_like(novelty))
+        return Verdict(novelty, (log_errors - self.log_error) / NEAR, torch.ones_like(novelty))
 
     @cached_property
     def _distribution(self) -> tuple[Shares, float, float]:

@@ -3,7 +3,7 @@
 import os
 from copy import replace
 
-from expertgate.encoders import DEFAULT, SMALL
+from expertgate.encoders import DEFAULT
 from expertgate.encoders.stages import Stage, resolve_stages
 from expertgate.engine.generalists import fit_generalist, read_reference, shipped
 from expertgate.engine.learning.reading import fixed
@@ -39,7 +39,7 @@ def choose_setup(loader: Loader, setup: Setup | None, kind: Kind, asked: Choices
         raise fixed("preset", "the default one")
     if gate_type(asked.gate or setup.gate) != gate_type(setup.gate):
         raise fixed("gate", setup.gate)
-    if asked.encoder and not setup.encodes_as([stage.spec for stage in _resolve(asked.encoder, kind)]):
+    if asked.encoder and not setup.encodes_as([one.spec for one in _resolve(asked.encoder, kind, bool(setup.glances))]):
         raise fixed("encoder", setup.describe_encoder())
     count = setup.generalist.examples if setup.generalist else 0
     if asked.reference is not None and len(read_reference(asked.reference)) != count:
@@ -60,9 +60,9 @@ def _new_setup(loader: Loader, kind: Kind, asked: Choices, progress: Progress) -
     if (usual := kind.presets.get(asked.preset)) is None:
         raise OptionError(f"{a(kind.name)} bank has no published parts.", t"Leave out {Option('preset')}.")
     gate = asked.gate or usual.gate
-    staged = gate_type(gate).staged and kind.portable and not kind.verdicts  # Stages blend class probabilities.
-    stages = _resolve(asked.encoder or (SMALL if usual.encoder == DEFAULT and not staged else usual.encoder), kind)
-    if len(stages) > 1 and not (staged and usual.encoder == DEFAULT):
+    # Stages blend class probabilities.
+    staged = gate_type(gate).staged and kind.portable and not kind.verdicts and usual.encoder == DEFAULT
+    if len(stages := _resolve(asked.encoder or usual.encoder, kind, staged)) > 1 and not staged:
         cause = f"{a(kind.name)} bank with the {gate} gate takes an encoder of one stage."
         raise OptionError(
             cause, t"Leave out {Option('encoder')}, or name one network, as in {Option('encoder', 'small')}."
@@ -90,6 +90,6 @@ def _with_generalist(loader: Loader, kind: Kind, setup: Setup, photos: Examples 
     return replace(setup, generalist=TaskRecord.of(GENERALIST, (), examples, files))
 
 
-def _resolve(choice: str | os.PathLike[str], kind: Kind) -> list[Stage]:
-    stages = resolve_stages(os.fspath(choice))
+def _resolve(choice: str | os.PathLike[str], kind: Kind, staged: bool) -> list[Stage]:
+    stages = resolve_stages(os.fspath(choice), staged)
     return [stage._replace(spec=replace(stage.spec, close_up=kind.reader.close_up)) for stage in stages]

@@ -3,7 +3,7 @@
 python scripts/make_generalists.py FOLDER ENCODER...
 
 The shipped files were made from one ImageNet (ILSVRC 2012) picture for each of its 1000 classes, and those for `large`
-from every third. Only encoders of one stage that are a default need an autoencoder.
+from every fifth. Only encoders of one stage that are a default need an autoencoder.
 """
 
 import sys

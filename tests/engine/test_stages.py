@@ -43,12 +43,13 @@ def seen(monkeypatch):
     return counts
 
 
-def test_a_picture_in_doubt_is_judged_by_the_last_stage_and_no_other_reaches_it(staged, pictures, tmp_path, seen):
+def test_a_picture_in_doubt_goes_on_and_the_answers_are_nearly_those_of_the_last_stage(
+    staged, pictures, tmp_path, seen
+):
     wanted = teach(tmp_path / "last", "light@64").predict(pictures)
     seen.update({32: 0, 64: 0})
     found = staged.predict(pictures)
-    assert 0 < sum(one.novelty == other.novelty for one, other in zip(found, wanted, strict=True)) >= seen[64] > 0
-    assert seen[64] < seen[32] * 0.7 and seen[32] == len(pictures)
+    assert 0 < seen[64] < seen[32] * 0.7 and seen[32] == len(pictures)
     assert sum((a.task, a.label) != (b.task, b.label) for a, b in zip(found, wanted, strict=True)) <= 2
     assert [(one.task, one.label) for one in found] == [(one.task, one.label) for one in map(staged.predict, pictures)]
 

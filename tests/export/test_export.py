@@ -10,6 +10,7 @@ import torch
 from PIL import Image
 
 from expertgate import Bank, BankError, drawings
+from expertgate.engine.doubt import novelty_together
 from expertgate.experts import Expert, Fit, register_expert
 from expertgate.export import export_onnx
 from expertgate.export.graph import Graph
@@ -66,11 +67,12 @@ def test_a_picture_that_the_earlier_stage_outvotes_keeps_the_kinder_verdict(tmp_
     bank = Bank(tmp_path / "bank")
     for task in "shapes", "digits":
         bank.learn(task, drawings.draw(task, 4), encoder="light@32+light@32")
-    pixels, advice = as_tensor(pictures[0].resize((32, 32)))[None], torch.tensor([[0.0, 1, 1, 1], [9.0, 1, 1, 1]])
+    pixels, advice = as_tensor(pictures[0].resize((32, 32)))[None], torch.tensor([[0, 0.5, 1, 1, 1], [9, 0.5, 1, 1, 1]])
     stage = bank._latest()
     own, other = (float(gate.judge(stage.encode(pixels).features).novelty) for gate in stage.gates)
     task, *_, novelty, _ = Graph(stage, 1).answer(pixels, torch.tensor(1.0), advice)
-    assert (int(task), float(novelty)) == (1, pytest.approx(own)) and own < other - 0.05
+    wanted = novelty_together(torch.tensor(own), torch.tensor(0.5))
+    assert (int(task), float(novelty)) == (1, pytest.approx(float(wanted), abs=1e-5)) and own < other - 0.05
 
 
 def test_a_route_bank_with_autoencoders(tmp_path, pictures, gate_steps, monkeypatch):

@@ -12,6 +12,7 @@ from expertgate.store.manifest import TaskRecord
 USUAL, WEIGHT = 0.5, 6  # The share of mistakes that the last stage mends, and how many mistakes that belief is worth.
 LEAST = 0.1
 SAY = 0.25  # That of the stage before, in a later stage's answer.
+AGREEMENT = 0.6  # The correlation of two stages' novelty, for a task's own pictures.
 FAMILIAR, FOREIGN = 0.93, 0.999  # In novelty. Between the two, a cheap look does not say whether a picture is known.
 REMOTE = 1.5  # To a small network, a known class in a new style is nearly as remote as a stranger.
 
@@ -46,3 +47,9 @@ def together(later: Tensor, earlier: Tensor) -> Tensor:
     """The weighted geometric mean of two stages' probabilities, (pictures, classes)."""
     product = later ** (1 - SAY) * earlier.clamp(min=1e-30) ** SAY
     return product / product.sum(dim=1, keepdim=True)
+
+
+def novelty_together(later: Tensor, earlier: Tensor) -> Tensor:
+    """The weighted mean of two stages' log odds, widened again to the spread that each has by itself."""
+    spread = (1 - 2 * (1 - AGREEMENT) * SAY * (1 - SAY)) ** 0.5
+    return torch.sigmoid(later.logit(1e-4).lerp(earlier.logit(1e-4), SAY) / spread)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from expertgate.encoders.encoder import Encoded
-from expertgate.engine.doubt import SAY, in_doubt, together
+from expertgate.engine.doubt import SAY, in_doubt, novelty_together, together
 from expertgate.engine.question import Question
 from expertgate.engine.routing import Routes, Window, decide, given
 from expertgate.engine.snapshot import Snapshot
@@ -45,6 +45,7 @@ class Earlier(NamedTuple):
     stage: Snapshot
     encoded: Encoded
     tasks: Tensor
+    novelty: Tensor
     say: float
     """In the choice of the task."""
 
@@ -56,7 +57,8 @@ def look(bank: Snapshot, batch: Batch, question: Question, window: Window | None
     for number, (before, stage) in enumerate(pairwise(bank.stages)):
         if not (doubtful := _going_on(bank, number, latest, question)).any():
             break
-        rows, earlier = rows[doubtful], Earlier(before, latest.encoded[doubtful], latest.tasks[doubtful], say)
+        seen = latest.encoded[doubtful], latest.tasks[doubtful], latest.routes.verdict.novelty[doubtful]
+        rows, earlier = rows[doubtful], Earlier(before, *seen, say)
         latest = _look_once(stage, replace(batch, pixels=batch.pixels[rows]), question, earlier=earlier)
         found.revise(rows, latest)
     return found
@@ -75,6 +77,8 @@ def _look_once(
     tasks = routes.probabilities
     if question.task is not None:
         routes = stage.corrected(given(stage.number(question.task), stage.gates, inputs), encoded, reroute=False)
+    if earlier:
+        routes.verdict.novelty[:] = novelty_together(routes.verdict.novelty, earlier.novelty)
     wanted = routes.known(stage.kind.gate_accept(question.accept)) | question.always | (question.task is not None)
     asked = routes.asked(question.threshold) & wanted[:, None]
     if question.oracle is not None:

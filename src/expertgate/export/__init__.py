@@ -77,7 +77,7 @@ def _trace(bank: Snapshot, stage: int) -> Any:
     with torch.no_grad(), _quiet():
         # Whatever is made on first use must be made now, from real tensors.
         labels = max(len(bank.kind.labels(task)) for task in bank.tasks)
-        more = torch.tensor(ACCEPT), *[torch.ones(len(bank.tasks), 1 + labels)] * bool(stage)
+        more = torch.tensor(ACCEPT), *[torch.ones(len(bank.tasks), 2 + labels)] * bool(stage)
         graph.answer(torch.zeros(1, 3, size, size, dtype=torch.uint8), *more)
         try:
             example = torch.zeros(48, 64, 3, dtype=torch.uint8)

@@ -6,13 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from expertgate.engine.doubt import SAY, in_doubt, together
+from expertgate.engine.doubt import SAY, in_doubt, novelty_together, together
 from expertgate.engine.snapshot import Snapshot
 from expertgate.gates import Verdict
 
 OUTPUTS = "task", "label", "confidence", "tasks", "novelty", "probabilities"
 HANDED_ON = "advice", "doubt"
-"""To the next stage. Advice has a row for each task: its probability, and then those of its labels."""
+"""To the next stage. Advice has a row for each task: its probability, the novelty, and then those of its labels."""
 
 
 class Graph(nn.Module):
@@ -41,7 +41,6 @@ class Graph(nn.Module):
         inputs = getattr(encoded, gates[0].reads)
         tasks = self._bank.router.probabilities(inputs)[0].float()
         best, tasks = tasks.argmax(dim=0, keepdim=True), tasks if earlier is None else tasks.lerp(earlier[:, 0], SAY)
-        advice = tasks[:, None]
         none, verdicts = torch.tensor([-1]), [gate.judge(inputs) for gate in gates]
         told, right = self._bank.corrections.find(encoded.features) if self._bank.corrections else (none, none)
         tasks = tasks.where(told < 0, (torch.arange(len(gates)) == told).float())
@@ -49,6 +48,8 @@ class Graph(nn.Module):
         novelties, remoteness, taught = map(torch.cat, zip(*verdicts, strict=True))
         judge = best.where(novelties[best] < novelties[task], task)  # As in `decide`, the kinder verdict stands.
         novelty = novelties.float()[judge].where(told < 0, 0)
+        novelty = novelty if earlier is None else novelty_together(novelty, earlier[:1, 1])
+        advice = torch.stack([tasks, novelty.expand_as(tasks)], dim=1)
         share = tasks[task] * taught.float()[judge].where(told < 0, 1)
         label, confidence, probabilities = torch.full_like(task, -1), share, share[:0]
         kind, extras, sure = self._bank.kind, [], torch.ones(1)
@@ -59,7 +60,7 @@ class Graph(nn.Module):
             every = torch.cat([pad(one.float(), (0, most - one.shape[1])) for one in each])
             advice, own = torch.cat([advice, every], dim=1), every[task]
             if earlier is not None and self._advised is not None:
-                own = together(own, earlier[task, 1:]).where(self._advised[task, None], own)
+                own = together(own, earlier[task, 2:]).where(self._advised[task, None], own)
             own = own.where(told < 0, (torch.arange(most) == right).float())
             sure = own.amax(dim=1)
             label, confidence, probabilities = own.argmax(dim=1), share * sure, share * own[0]

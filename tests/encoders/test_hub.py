@@ -41,7 +41,7 @@ def hub(monkeypatch, tmp_path, fresh_encoders):
     hub = SimpleNamespace(status=200, headers={}, waits=[], move_to=move_to)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", constants.DEFAULT_ETAG_TIMEOUT)
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 10**10)  # As good as for ever, which must work too.
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
     monkeypatch.setattr(_http, "time", SimpleNamespace(**vars(_http.time) | {"sleep": hub.waits.append}))
     monkeypatch.setenv("no_proxy", "127.0.0.1")

@@ -9,6 +9,7 @@ from huggingface_hub import constants, errors
 from expertgate.errors import EncoderError, Option, short_cause
 
 FILE = "model.safetensors"
+_DAY = 86_400
 _LOCAL = Option("encoder", "NAME=FILE.safetensors")
 _MIRROR = "Check HF_ENDPOINT, and any proxy or firewall."
 
@@ -22,6 +23,8 @@ def cached(repository: str, revision: str | None) -> Path | None:
 
 
 def fetch(repository: str, revision: str | None) -> Path:
+    # A slow mirror's users set it huge, and the hub's client overflows on a wait of over 24 days.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _DAY)
     try:
         return Path(huggingface_hub.hf_hub_download(repository, FILE, revision=revision))
     except Exception as error:  # The hub's client lets through the errors of whichever HTTP library it uses.

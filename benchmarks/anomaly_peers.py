@@ -8,7 +8,7 @@ from PIL import Image
 from torch.nn.functional import avg_pool2d, interpolate, normalize
 
 from expertgate.encoders.encoder import open_encoder
-from expertgate.encoders.weights import DEFAULT
+from expertgate.encoders.weights import SMALL
 from expertgate.inputs.batches import as_tensor
 from expertgate.inputs.pictures import squeeze
 from expertgate.runtime.devices import float_precision
@@ -28,7 +28,7 @@ class AnomalyDino:
     """
 
     def __init__(self, size=448):
-        self.name, self._encoder = f"AnomalyDINO-style@{size}", open_encoder(f"{DEFAULT}@{size}", CPU)
+        self.name, self._encoder = f"AnomalyDINO-style@{size}", open_encoder(f"{SMALL}@{size}", CPU)
 
     def patches(self, path):
         tail, trunk = self._encoder.tail, self._encoder.encode(pixels(path, self._encoder.spec.size), trunk=True).trunk

@@ -8,7 +8,7 @@ from expertgate.encoders.weights import SMALL
 
 def evaluate(arguments, name, tasks, **options):
     data = {task: arguments.data / task for task in tasks}
-    return teach(arguments.out / SMALL / name, data, **options).evaluate(data)
+    return teach(arguments.out / SMALL / name, data, **{"encoder": SMALL} | options).evaluate(data)
 
 
 def autoencoder(arguments):

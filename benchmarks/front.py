@@ -73,10 +73,11 @@ def draw(points, ours, file):
         axes.plot(*zip(*best, strict=True), color=colour, label=label)
         axes.scatter(*zip(*own, strict=True), color=colour)
         for name in names:
-            axes.annotate(name, points[name], (6, 4), textcoords="offset points", color=colour)
+            offset, side = ((6, 4), "left") if points[name] in best else ((-6, -12), "right")
+            axes.annotate(name, points[name], offset, textcoords="offset points", color=colour, ha=side)
     axes.set(xscale="log", xlabel="pictures a second, from files", ylabel="accuracy on the six, in percent")
     axes.set_xticks(ticks := [10, 20, 50, 100, 200], map(str, ticks))
-    axes.margins(0.1)
+    axes.margins(0.18, 0.15)
     axes.minorticks_off()
     axes.grid(alpha=0.25)
     axes.legend(loc="lower left")

@@ -85,14 +85,24 @@ export function nameField({ about, near, use, next }) {
     return true;
   };
   input.onchange = take;
+  let entered = false;
+  const finish = () => {
+    if (!entered) return;
+    entered = false;
+    if (take()) next();
+  };
   input.onfocus = () => input.select();
   input.onkeydown = ({ key, isComposing }) => {
+    finish(); // A busy page hears the next key before its timer.
     if (key === "Escape") {
       input.value = "";
       take();
     }
     // The browser may put the name that was picked from its list into the field only after this event.
-    if (key === "Enter" && !isComposing) setTimeout(() => take() && next());
+    if (key === "Enter" && !isComposing) {
+      entered = true;
+      setTimeout(finish);
+    }
   };
 
   /** @param {Name} [name] */

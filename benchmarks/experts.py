@@ -1,8 +1,6 @@
-"""What the other gate and the tuned experts give, beside the defaults."""
+"""What the other gate, and several sources, give beside the defaults."""
 
-from statistics import fmean
-
-from benchmarks.common import FOURTEEN, SIX, machine, parser, report, teach
+from benchmarks.common import SIX, machine, parser, report, teach
 from expertgate.encoders.weights import SMALL
 
 
@@ -18,17 +16,6 @@ def autoencoder(arguments):
     report("autoencoder gate on six: own pictures turned away", f"{scores.unknown:.2%}")
 
 
-def tune(arguments):
-    plain, tuned = evaluate(arguments, "fourteen", FOURTEEN), evaluate(arguments, "tuned", FOURTEEN, tune=True)
-    gains = {task: 100 * (tuned.tasks[task].accuracy - plain.tasks[task].accuracy) for task in FOURTEEN}
-    print("  by task:", *(f"{task} {gain:+.1f}" for task, gain in gains.items()))
-    mean, worst = fmean(gains.values()), min(gains.values())
-    report("--tune on fourteen: accuracy", f"{tuned.accuracy:.2%}")
-    report("--tune on fourteen: points above the default", f"{mean:+.2f}", ">= 1.5", mean >= 1.5)
-    report("--tune on fourteen: the worst task", f"{worst:+.2f}", ">= -1", worst >= -1)
-    report("--tune on fourteen: expected calibration error", f"{tuned.calibration_error:.3f}")
-
-
 def sources(arguments):
     tasks = ("actions", "scenes", "letters", "street-digits", "mnist", "traffic-signs", "textures", "steel-defects")
     small = {"preset": "paper", "encoder": "resnet18.a1_in1k@64", "reference": arguments.reference}
@@ -39,7 +26,7 @@ def sources(arguments):
 
 
 def main():
-    parts = {part.__name__: part for part in (autoencoder, tune, sources)}
+    parts = {part.__name__: part for part in (autoencoder, sources)}
     options = parser(__doc__, resumable=True)
     options.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     options.add_argument("--reference", help="general photos; by default, imagenet-sample beside the data")

@@ -1,4 +1,4 @@
-"""Sets of labelled pictures for `benchmarks.truth`. Each split is a list of (path, label)."""
+"""Sets of labelled pictures for the benchmarks. Each split is a list of (path, label)."""
 
 from collections import defaultdict
 from itertools import chain
@@ -53,6 +53,18 @@ def tracks(checkout):
                 frames = [(path, folder.name) for path in sorted(folder.glob(f"{track}_*.ppm"))]
                 (split.train if at < 4 else split.test).extend(frames[2::4] if at < 4 else frames[5::10])
         yield name, split
+
+
+def all_signs(checkout):
+    """GTSRB's 43 classes. Up to five tracks of each are tried, and every third frame of up to 25 others is learned."""
+    split = Split([], [])
+    for folder in sorted((checkout / "GTSRB/Final_Training/Images").glob("0*")):
+        names = sorted({path.name[:5] for path in folder.glob("*.ppm")})
+        tried = min(5, len(names) // 3)
+        for at, track in enumerate(Random(folder.name).sample(names, min(len(names), tried + 25))):
+            frames = [(path, folder.name) for path in sorted(folder.glob(f"{track}_*.ppm"))]
+            (split.test if at < tried else split.train).extend(frames[2::6] if at < tried else frames[::3])
+    return split
 
 
 def styles(checkout):

@@ -13,7 +13,7 @@ from expertgate.encoders.weights import RESNET
 from expertgate.inputs import read_examples
 from expertgate.inputs.batches import decode_items
 from expertgate.kinds.classify.body import WholeNetwork
-from expertgate.kinds.classify.classifier import BATCH
+from expertgate.kinds.classify.classifier import BATCH, KEEPING
 from expertgate.runtime.devices import choose_device
 from expertgate.runtime.spool import Spool
 from expertgate.training.encoding import encode_examples
@@ -93,7 +93,7 @@ class Study:
 
 def recipe(body):
     """The library's defaults for training. They are part of the settings, so a change to them starts afresh."""
-    return {"epochs": body.epochs, "most_steps": body.most_steps, "rate": body.rate, "batch": BATCH}
+    return {"epochs": body.epochs, "most_steps": body.most_steps, "rate": body.rate, "batch": BATCH, "lwf": KEEPING}
 
 
 def readable(examples, size, whole=None):

@@ -83,7 +83,8 @@ def main_paths(steps):
         "route": partial(pictures, kind="route", **LIGHT),
         "network": partial(pictures, expert="network", steps=steps, **LIGHT),
         "blend": partial(pictures, tune=True, steps=steps, **LIGHT),
-        "adapter": partial(pictures, tune=True, steps=steps, encoder="small@32"),
+        "adapter": partial(pictures, expert="adapter", steps=steps, encoder="small@32"),
+        "side": partial(pictures, tune=True, steps=steps, encoder="small@32"),
         "column": partial(pictures, expert="column", steps=steps, **LIGHT),
         "autoencoder": partial(
             pictures, gate="autoencoder", reference=Path(__file__).with_name("stored") / "pictures", **LIGHT

@@ -26,7 +26,10 @@ class _TaskLoss:
     start: int
     trained: torch.Tensor
 
-    def loss(self, outputs, rows):
+    def parameters(self):
+        return self.head.parameters()
+
+    def loss(self, varied, outputs, rows):
         own = (rows >= self.start) & (rows < self.start + len(self.labels))
         if not own.any():
             return 0
@@ -61,7 +64,9 @@ def _train_and_test(study, tasks):
     phases = (torch.cat(first_rows), losses, steps - last, 1), (every, finishing, last, FINISH_PACE)
     for rows, teachers, length, pace in phases:
         if length:
-            Classifier(body, idle).fit(pixels, every * 0, rows, teachers, steps=length, random=random, pace=pace)
+            Classifier(body, idle.to(study.device)).fit(
+                pixels, every * 0, rows, teachers, steps=length, random=random, pace=pace
+            )
 
     return {
         task: share(Classifier(body, loss.head).logits(exam.pixels).argmax(dim=1) == exam.labels)

@@ -4,14 +4,13 @@ A chain of one task is one of the paper's "multiple" models, and a longer one it
 alike share that work. A network's state is its body, and a head for each task: "heads.TASK.weight" and so on.
 """
 
-from copy import replace
 from functools import lru_cache
 
 import torch
 
 from experiments.study import share
 from expertgate.kinds.classify.body import WholeNetwork
-from expertgate.kinds.classify.classifier import Classifier, linear_head
+from expertgate.kinds.classify.classifier import Classifier, Teacher, linear_head
 from expertgate.kinds.classify.transfer import Transfer
 from expertgate.runtime.state import section
 from expertgate.training.lesson import Source
@@ -53,38 +52,19 @@ def network(study, links):
     return study.cache.tensors(f"networks/{_name(links)}", lambda: _train(study, links)) if links else {}
 
 
-class _KeepingHeads(Transfer):
-    """LwF as Li and Hoiem have it: each old head is taught with weight 1, and lives on as training leaves it."""
-
-    def __init__(self, lesson):
-        self.heads = {}
-        super().__init__(WholeNetwork, lesson)
-
-    def _teacher(self, body, source):
-        teacher = replace(super()._teacher(body, source), weight=1.0)
-        self.heads[source.name] = teacher.head
-        return teacher
-
-
 def _train(study, links):
+    """LwF keeps the answers of every earlier head, ImageNet's among them."""
     (task, method), before = links[-1], network(study, links[:-1])
-    transfer = _KeepingHeads(study.lesson(task, _sources(before, method)))
-    classifier = transfer.finish()
-    state = before | _body(classifier.state())
-    for name, head in (transfer.heads | {task: classifier.head}).items():
-        state |= {f"heads.{name}.{part}": tensor for part, tensor in head.state_dict().items()}
-    return state
-
-
-def _sources(state, method):
-    """One source for each head."""
-    transfer = "lwf" if method == LWF else "fine-tune"
-    names = sorted({key.partition(".")[0] for key in section(state, "heads")})
-    sources = []
-    for name in names:
-        head = {f"head.{part}": tensor for part, tensor in section(state, f"heads.{name}").items()}
-        sources.append(Source(name, transfer, 1 / len(names), _body(state) | head, None))
-    return sources or [Source(IMAGENET, transfer, 1.0, {}, None)]
+    teachers = []
+    if method == LWF:
+        heads = [linear_head(**section(before, f"heads.{name}")) for name, _ in links[:-1]]
+        if all(earlier == LWF for _, earlier in links):  # A network that was fine-tuned has left that head behind.
+            heads.append(linear_head(*study.encoder.imagenet_head()))
+        teachers = [Teacher(WholeNetwork(study.encoder, section(before, WholeNetwork.prefix)), heads)]
+    start = Source("before", FINE_TUNE, 1.0, _body(before), None)
+    classifier = Transfer(WholeNetwork, study.lesson(task, [start]), teachers).finish()
+    head = {f"heads.{task}.{part}": tensor for part, tensor in classifier.head.state_dict().items()}
+    return before | _body(classifier.state()) | head
 
 
 def _logits(study, links, head, task):
@@ -99,11 +79,11 @@ def _logits(study, links, head, task):
 @lru_cache(maxsize=6)
 def _loaded(study, links):
     state = network(study, links)
-    return WholeNetwork(study.encoder, section(state, WholeNetwork.reads)), state
+    return WholeNetwork(study.encoder, section(state, WholeNetwork.prefix)), state
 
 
 def _body(state):
-    return {name: tensor for name, tensor in state.items() if name.startswith(f"{WholeNetwork.reads}.")}
+    return {name: tensor for name, tensor in state.items() if name.startswith(f"{WholeNetwork.prefix}.")}
 
 
 def _name(links):

@@ -164,7 +164,7 @@ class Bank:
         Shots of one object are validated together. They are found from the pictures, unless `groups` names each
         example's, or the pattern `group` finds its name in the path. `validation` is a set to validate on instead.
 
-        `tune` also trains the encoder's last blocks for `steps`, starting from the `sources` most related experts.
+        `tune` also trains a network for `steps`, starting from the `sources` most related experts.
         `preset="paper"` gives the published parts. `reference` is a folder of general photos, for an encoder whose
         ImageNet statistics do not ship. `generalist` adds the ImageNet classifier as a task.
 

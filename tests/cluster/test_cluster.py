@@ -256,7 +256,7 @@ def test_the_driver_reads_one_round_ahead_of_an_endless_input(monkeypatch):
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
-        ({"tune": True}, "the adapter expert needs"),
+        ({"tune": True}, "the side expert needs"),
         ({"expert": "column"}, "the column expert needs"),
         ({"gate": "autoencoder"}, "the autoencoder gate needs"),
         ({"preset": "paper"}, "the autoencoder gate needs"),

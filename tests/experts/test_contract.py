@@ -11,7 +11,8 @@ OPTIONS = {
     "network": {"encoder": "light", "expert": "network", "steps": 12},
     "column": {"encoder": "light", "expert": "column", "steps": 40},
     "blend": {"encoder": "light", "tune": True, "steps": 4},
-    "adapter": {"encoder": f"{SMALL}@56", "tune": True, "steps": 4},
+    "adapter": {"encoder": f"{SMALL}@56", "expert": "adapter", "steps": 4},
+    "side": {"encoder": f"{SMALL}@56", "tune": True, "steps": 4},
 }
 
 
@@ -23,6 +24,7 @@ def teach(request):
     def teach(path, seed=0):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(tuned, "wins", lambda *_: True)
+            patch.setattr(tuned, "ENOUGH_GROUPS", 1)
             bank = Bank(path)
             learned = bank.learn("digits", [*drawings.draw("digits", 15), mistake], seed=seed, **OPTIONS[request.param])
         assert learned.task.expert == request.param

@@ -108,7 +108,7 @@ def prepare():
     pretend.install()
     share_encoders()
     batches, loop._batches = loop._batches, lambda rows, size, random: islice(batches(rows, 2, random), 1)
-    devices.PIECE, tuned.wins = 8, lambda *_: True
+    devices.PIECE, tuned.ENOUGH_GROUPS, tuned.wins = 8, 1, lambda *_: True
     if "play" in SCENES:
         frames = import_module("expertgate.kinds.play.frames")
         frames.encode_game = partial(frames.encode_game, frames=8)

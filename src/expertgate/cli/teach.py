@@ -27,11 +27,13 @@ def learn(
         str | None, typer.Option(metavar="PATTERN", help=r"Names each picture's object from its path, as '^(\d+)_'.")
     ] = None,
     validation: Annotated[str | None, typer.Option(metavar="DATA", help="Validate on this, in place of folds.")] = None,
-    kind: Annotated[str | None, typer.Option(help="classify (default), route, restore, forecast or play.")] = None,
+    kind: Annotated[
+        str | None, typer.Option(help="classify (default), route, anomaly, restore, forecast or play.")
+    ] = None,
     gate: Annotated[str | None, typer.Option(help="gaussian (default), autoencoder or detector.")] = None,
     encoder: Annotated[str | None, typer.Option(help="fast, best, light, a timm model or a file.")] = None,
     expert: Annotated[str | None, typer.Option(help="linear (default), network, column, or a plug-in's.")] = None,
-    tune: Annotated[bool, typer.Option("--tune", help="Also tune the last blocks, and keep them if they win.")] = False,
+    tune: Annotated[bool, typer.Option("--tune", help="Also train a network, and keep it if it wins.")] = False,
     preset: Annotated[str | None, typer.Option(help="paper: the published gate, network and experts.")] = None,
     reference: Annotated[
         str | None, typer.Option(metavar="DIR", help="General photos, for an unusual encoder.")

@@ -25,10 +25,15 @@ _CENTRES: _Layout = {
     "centres.weights": ("F32", ("K",)),
     "centres.labels": ("I64", ("K",)),
 }
-_OPTIONAL = ("sketches", "ceiling", "kernel_losses")
+_OPTIONAL = ("sketches", "ceiling", "kernel_losses", "leeway")
 _ANY_GATE: _Layout = {"held_back.log_errors": ("F32", ("H",)), "held_back.labels": ("I64", ("H",))}
 _GATES: Mapping[str, _Layout] = {
-    "gaussian": {"losses": ("F32", (2, 33)), "ceiling": ("F32", ()), "kernel_losses": ("F32", (5,))},
+    "gaussian": {
+        "losses": ("F32", (2, 33)),
+        "ceiling": ("F32", ()),
+        "kernel_losses": ("F32", (5,)),
+        "leeway": ("F16", ("L", "F")),
+    },
     "autoencoder": {
         "mean": ("F32", ("F",)),
         "std": ("F32", ("F",)),
@@ -44,7 +49,7 @@ _STRANGENESS: _Layout = {
     "held_back.boosts": ("F32", ("H",)),
 }
 _CORRECTIONS: _Layout = {"fingerprints": ("F16", ("N", 512)), "labels": ("I64", ("N",)), "times": ("I64", ("N",))}
-LINEAR_TYPES = "linear", "adapter", "blend"
+LINEAR_TYPES = "linear", "adapter", "blend", "side"
 _LINEAR: _Layout = {
     "kernel_losses": ("F32", (5,)),
     "losses": ("F32", (9, 33)),

@@ -98,9 +98,9 @@ def test_a_tuned_expert_is_kept_only_if_it_wins_on_validation_examples(bank, mon
     """The labels are random, and the tuned network is made to know the validation ones, or to get them wrong."""
 
     class Rigged(tuned.Transfer):
-        def __init__(self, body, lesson):
-            super().__init__(body, lesson)
-            self.validation_logits = confidence * one_hot(lesson.labels[lesson.folds.first[0]], 2).float()
+        def __init__(self, body, lesson, fold=0):
+            super().__init__(body, lesson, fold=fold)
+            self.validation_logits = confidence * one_hot(lesson.labels[lesson.folds.each[fold].validation], 2).float()
 
     monkeypatch.setattr(tuned, "Transfer", Rigged)
     pictures = [picture for picture, _ in drawings.draw("landscapes", 20)]

@@ -13,7 +13,14 @@ from expertgate.experts import Encoded, Encoder, Expert
 from expertgate.kinds import Display, Kind, Outcome, Parts, Scorer
 from expertgate.kinds.classify.column import ColumnExpert
 from expertgate.kinds.classify.linear import LinearExpert
-from expertgate.kinds.classify.tuned import AdapterExpert, BlendExpert, ImageNetExpert, NetworkExpert, imagenet_classes
+from expertgate.kinds.classify.tuned import (
+    AdapterExpert,
+    BlendExpert,
+    ImageNetExpert,
+    NetworkExpert,
+    SideExpert,
+    imagenet_classes,
+)
 from expertgate.kinds.reader import LabelledReader
 from expertgate.results.answers import Answer, Likely
 from expertgate.store.manifest import TaskRecord
@@ -46,6 +53,7 @@ class Classify(Kind):
         "column": ColumnExpert,
         "adapter": AdapterExpert,
         "blend": BlendExpert,
+        "side": SideExpert,
         "imagenet": ImageNetExpert,
     }
     reader, scorer, portable = LabelledReader(), _Accuracy, True
@@ -62,7 +70,8 @@ class Classify(Kind):
 
     def choose_expert(self, name: str, tune: bool, sources: int, encoder: Encoder) -> str:
         if tune and not (self.expert_type(name).transfers or self.expert_type(name).lateral):
-            return "adapter" if encoder.has_trunk else "blend"
+            # A bank with weights of its own never uses the network, and the side network would have to be downloaded.
+            return "blend" if not encoder.has_trunk else "side" if encoder.spec.revision else "adapter"
         return name
 
     def vet(self, expert: Expert, task: TaskRecord, encoder: Encoder) -> None:

@@ -1,31 +1,37 @@
-"""The trainable part of an expert, below its head: a copy of the whole network, or adapters on its last blocks."""
+"""The trainable part of an expert, below its head: the whole network, adapters on it, or a small one beside it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import affine_grid, grid_sample, linear
+from torch.nn.functional import affine_grid, grid_sample, interpolate, linear
 
 from expertgate.encoders.encoder import Encoder
+from expertgate.encoders.weights import RESNET, read_weights, resolve
 from expertgate.runtime.devices import PIECE, map_pieces, training_precision
 from expertgate.runtime.spool import Spool
 from expertgate.runtime.state import State, halved
 
 
 class Body(nn.Module, ABC):
-    """Takes inputs to (pictures, width): what the encoder's own head, if it has one, would take in.
+    """Takes inputs to (pictures, width), for a head.
 
     A body stays in evaluation mode. Statistics of small batches from one task would only disturb its normalisation.
     """
 
     reads: ClassVar[str]
     """Its input: "pixels" or "trunk"."""
+    prefix: ClassVar[str]
+    """Of its tensors' names, in an expert's state."""
+    is_the_encoder: ClassVar[bool] = True
+    """Whether it starts as the encoder, whose own head then fits it."""
     rate: ClassVar[float]
     epochs: ClassVar[int]
+    least_steps: ClassVar[int] = 30
     most_steps: ClassVar[int]
     """The learning rate, and how long to train by default."""
     dtype = torch.float32
@@ -36,11 +42,14 @@ class Body(nn.Module, ABC):
         self.encoder = encoder
 
     @abstractmethod
-    def perturbed(self, inputs: Tensor, random: torch.Generator) -> Tensor:
-        """The output for a random variation of each input, for training."""
+    def varied(self, inputs: Tensor, random: torch.Generator) -> Tensor:
+        """A random variation of each input, for training."""
 
     @abstractmethod
     def state(self) -> dict[str, Tensor]: ...
+
+    def in_training(self, varied: Tensor) -> Tensor:
+        return self.forward(varied)  # type: ignore[no-any-return]
 
     def rates(self) -> list[tuple[Tensor, float]]:
         """Each weight that is trained, and its learning rate."""
@@ -56,7 +65,7 @@ LEAST_CROP = 0.75
 
 
 class WholeNetwork(Body):
-    reads = "pixels"
+    reads = prefix = "pixels"
     rate = 4e-3
     epochs = 8
     most_steps = 3000
@@ -69,14 +78,15 @@ class WholeNetwork(Body):
         summary: Tensor = self.network(self.encoder.normalise(pixels).contiguous(memory_format=torch.channels_last))
         return summary.float()
 
-    def perturbed(self, inputs: Tensor, random: torch.Generator) -> Tensor:
+    def varied(self, inputs: Tensor, random: torch.Generator) -> Tensor:
         """A random crop. There is no flip, which would turn a left arrow into a right one."""
         scale = LEAST_CROP + (1 - LEAST_CROP) * torch.rand(len(inputs), 2, generator=random)
         shift = (1 - scale) * (2 * torch.rand(len(inputs), 2, generator=random) - 1)
-        grid = affine_grid(torch.cat([scale.diag_embed(), shift[..., None]], dim=2), list(inputs.shape), False)
-        crops = grid_sample(inputs.float(), grid, padding_mode="border", align_corners=False)
+        return _moved(inputs, scale.diag_embed(), shift)
+
+    def in_training(self, varied: Tensor) -> Tensor:
         with training_precision(self.encoder.device):
-            return self.forward(crops)
+            return self.forward(varied)
 
     def rates(self) -> list[tuple[Tensor, float]]:
         """Pretraining leaves weights at very different scales, so each tensor moves in proportion to its own."""
@@ -84,6 +94,69 @@ class WholeNetwork(Body):
 
     def state(self) -> dict[str, Tensor]:
         return halved(self.network)
+
+
+def _moved(pixels: Tensor, matrices: Tensor, shifts: Tensor) -> Tensor:
+    grid = affine_grid(torch.cat([matrices, shifts[..., None]], dim=2), list(pixels.shape), False)
+    return grid_sample(pixels.float(), grid, padding_mode="border", align_corners=False)
+
+
+SIDE = 64
+
+
+class SideNetwork(WholeNetwork):
+    """The first three stages of ResNet-18, at 64 px, whatever the bank's encoder.
+
+    Signs, letters and flaws differ in details that an encoder of photos drops early. Its last blocks cannot get those
+    back, and tuning all of it would take a processor hours.
+    """
+
+    prefix = "side"
+    is_the_encoder = False
+    epochs = 10
+    least_steps = 400
+
+    def __init__(self, encoder: Encoder, state: State | None = None) -> None:
+        Body.__init__(self, encoder)
+        self.network = _resnet(state).to(encoder.device, memory_format=torch.channels_last)
+        config = self.network.pretrained_cfg
+        self._mean, self._std = 255 * torch.tensor([config["mean"], config["std"]])[..., None, None]
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        x = ((_shrunk(pixels) - self._mean) / self._std).to(self.encoder.device)
+        summary: Tensor = self.network(x.contiguous(memory_format=torch.channels_last))
+        return summary.float()
+
+    def varied(self, inputs: Tensor, random: torch.Generator) -> Tensor:
+        """Turned, zoomed, shifted and relit a little."""
+
+        def within(most: float, *shape: int) -> Tensor:
+            return most * (2 * torch.rand(len(inputs), *shape, generator=random) - 1)
+
+        angle, zoom = within(0.2), (within(0.2, 1, 1) + within(0.08, 1, 2) - 0.05).exp()
+        turn = torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], dim=1).view(-1, 2, 2)
+        x = _moved(_shrunk(inputs), turn * zoom, within(0.15, 2)) / 255
+        return 255 * (x ** within(0.4, 1, 1, 1).exp() * (within(0.4, 1, 1, 1) + within(0.08, 3, 1, 1)).exp()).clamp(
+            0, 1
+        )
+
+
+def _resnet(state: State | None) -> Any:
+    """Only a new one needs the download."""
+    import timm
+
+    with torch.device("meta"):
+        network: Any = timm.create_model(RESNET, num_classes=0)
+    network.layer4 = nn.Identity()
+    given = state or read_weights(resolve(RESNET)[1])
+    own = {name: given[name].to(wanted.dtype, copy=True) for name, wanted in network.state_dict().items()}
+    network.load_state_dict(own, assign=True)
+    return network.eval()
+
+
+def _shrunk(pixels: Tensor) -> Tensor:
+    shrunk: Tensor = interpolate(pixels[:, :3].float(), SIDE, mode="bilinear", antialias=True)
+    return shrunk
 
 
 RANK = 16
@@ -106,7 +179,7 @@ class LowRank(nn.Module):
 class Adapter(Body):
     """Low-rank adapters on a vision transformer's last blocks. Those before them stay shared with the gates."""
 
-    reads = "trunk"
+    reads = prefix = "trunk"
     rate = 1e-3
     epochs = 12
     most_steps = 450
@@ -131,12 +204,12 @@ class Adapter(Body):
         summary: Tensor = self._finish(self.blocks(trunk.to(self.encoder.device, self.dtype)))
         return summary.float()
 
-    def perturbed(self, inputs: Tensor, random: torch.Generator) -> Tensor:
+    def varied(self, inputs: Tensor, random: torch.Generator) -> Tensor:
         """Cached activations cannot be cropped or turned, but patches can be left out, which also saves their cost."""
         prefix, patches = inputs[:, : self._prefix], inputs[:, self._prefix :]
         order = torch.rand(patches.shape[:2], generator=random).argsort(dim=1)
         kept = patches.take_along_dim(order[:, : round(KEPT_PATCHES * patches.shape[1]), None], dim=1)
-        return self.forward(torch.cat([prefix, kept], dim=1))
+        return torch.cat([prefix, kept], dim=1)
 
     def state(self) -> dict[str, Tensor]:
         return {name: weight.detach().half() for name, weight in self.named_parameters() if weight.requires_grad}

@@ -1,13 +1,13 @@
 """A body and a new head, trained together with or without teachers, and calibrated on validation examples."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cosine_similarity, cross_entropy
+from torch.nn.functional import cosine_similarity, cross_entropy, linear
 
 from expertgate.encoders.encoder import Encoder
 from expertgate.gaussians.validation import class_weights
@@ -20,26 +20,38 @@ from expertgate.training.loop import steps_for, train
 BATCH = 16
 SMOOTHING = 0.1
 TEMPERATURE = 2
+KEEPING = 16  # Li and Hoiem have 1. Smoothed labels leave flat answers, whose loss pulls far more weakly.
 HEAD_RATE = 1e-3
 WARM_UP_STEPS = 200
 
 
 @dataclass(frozen=True)
 class Teacher:
-    """What an earlier model said about the new task's pictures, which LwF (Li and Hoiem, 2016) keeps the body saying.
+    """An earlier model, whose answers to the new task's pictures LwF (Li and Hoiem, 2016) keeps the new body giving.
 
-    `targets` has a row for every input: the logits of `head`, or the body's own outputs if there is no head.
+    It is shown the very crops that the body trains on. Held to its answers for whole pictures, the body would have to
+    change to meet them. Its heads are frozen, or they would follow the body in place of holding it back.
     """
 
-    head: nn.Linear | None
-    targets: Tensor
+    body: Body
+    heads: Sequence[nn.Linear]
+    """With none, the body's own outputs are kept."""
     weight: float = 1.0
 
-    def loss(self, outputs: Tensor, rows: Tensor) -> Tensor:
-        targets = self.targets[rows].to(outputs.device)
-        if self.head is None:
-            return self.weight * (1 - cosine_similarity(outputs, targets)).mean()
-        return self.weight * cross_entropy(self.head(outputs) / TEMPERATURE, (targets / TEMPERATURE).softmax(dim=1))
+    def loss(self, varied: Tensor, outputs: Tensor, rows: Tensor) -> Tensor:
+        with torch.no_grad():
+            before = self.body.in_training(varied)
+        if not self.heads:
+            return self.weight * (1 - cosine_similarity(outputs, before)).mean()
+        losses = []
+        for head in self.heads:
+            weight, bias = (one.detach().to(outputs.device) / TEMPERATURE for one in (head.weight, head.bias))
+            losses.append(cross_entropy(linear(outputs, weight, bias), linear(before, weight, bias).softmax(dim=1)))
+        return self.weight * KEEPING * torch.stack(losses).sum()
+
+    def parameters(self) -> Iterable[Tensor]:
+        """What it wants trained beside the classifier."""
+        return ()
 
 
 def linear_head(weight: Tensor, bias: Tensor) -> nn.Linear:
@@ -72,7 +84,7 @@ class Classifier:
         return cls(body, linear_head(weight, head.bias.detach() - weight @ mean).to(body.encoder.device))
 
     def default_steps(self, examples: int) -> int:
-        return steps_for(examples, BATCH, self.body.epochs, 30, self.body.most_steps)
+        return steps_for(examples, BATCH, self.body.epochs, self.body.least_steps, self.body.most_steps)
 
     def fit(
         self,
@@ -91,13 +103,13 @@ class Classifier:
         weights = balance(labels[rows], self.head.out_features).to(device)
 
         def loss(some: Tensor) -> Tensor:
-            outputs = self.body.perturbed(inputs[some], random)
+            outputs = self.body.in_training(varied := self.body.varied(inputs[some], random))
             new = cross_entropy(self.head(outputs), labels[some].to(device), weights, label_smoothing=SMOOTHING)
-            return sum((teacher.loss(outputs, some) for teacher in teachers), new)
+            return sum((teacher.loss(varied, outputs, some) for teacher in teachers), new)
 
-        heads = nn.ModuleList([self.head, *(teacher.head for teacher in teachers if teacher.head)]).to(device)
+        heads = [*self.head.parameters(), *(weight for teacher in teachers for weight in teacher.parameters())]
         groups = [{"params": [weight], "lr": pace * rate} for weight, rate in self.body.rates()]
-        groups.append({"params": list(heads.parameters()), "lr": pace * HEAD_RATE})
+        groups.append({"params": heads, "lr": pace * HEAD_RATE})
         train(torch.optim.AdamW(groups, fused=True), loss, rows, steps=steps, batch=BATCH, random=random, done=done)
 
     @torch.no_grad()
@@ -106,12 +118,12 @@ class Classifier:
         return torch.addmm(self.head.bias.cpu(), outputs, self.head.weight.cpu().T)
 
     def state(self) -> dict[str, Tensor]:
-        body = {f"{self.body.reads}.{name}": tensor for name, tensor in self.body.state().items()}
+        body = {f"{self.body.prefix}.{name}": tensor for name, tensor in self.body.state().items()}
         return {"head.weight": self.head.weight, "head.bias": self.head.bias, **body}
 
     @classmethod
     def from_state(cls, body: type[Body], encoder: Encoder, state: State) -> Classifier:
-        return cls(body(encoder, section(state, body.reads)), linear_head(**section(state, "head")))
+        return cls(body(encoder, section(state, body.prefix)), linear_head(**section(state, "head")))
 
 
 def balance(labels: Tensor, classes: int) -> Tensor:
@@ -120,19 +132,21 @@ def balance(labels: Tensor, classes: int) -> Tensor:
 
 
 class Calibration(NamedTuple):
-    """The scale for some logits that gives the lowest log loss, that loss, the accuracy, and which were right."""
+    """The scale for some logits that gives the lowest log loss, that loss, the accuracy, and each example's part."""
 
     scale: Tensor
     loss: float
     accuracy: float
     right: Tensor
+    losses: Tensor
 
 
 def calibrate(logits: Tensor, labels: Tensor) -> Calibration:
     weights = class_weights(labels)
     scales = torch.linspace(math.log(0.25), math.log(4), 25).exp()
-    losses = torch.stack([weights @ cross_entropy(one * logits.float(), labels, reduction="none") for one in scales])
+    each = torch.stack([cross_entropy(one * logits.float(), labels, reduction="none") for one in scales])
+    losses = each @ weights
     # A few examples with no mistake among them would drive the scale to its end, so it is drawn towards 1.
     best = (len(labels) * losses + 2 * scales.log().square()).argmin()
     right = logits.argmax(dim=1) == labels
-    return Calibration(scales[best], float(losses[best]), float(weights @ right.float()), right)
+    return Calibration(scales[best], float(losses[best]), float(weights @ right.float()), right, each[best])

@@ -61,12 +61,16 @@ class LinearExpert(Expert):
         tally = Tally.from_state(state).renumber(numbers, int(numbers.max()) + 1)
         return _fit(state["losses"], tally, state.get("kernel_losses"))
 
-    def logits(self, features: Tensor) -> Tensor:
-        return -torch.stack([weight * voter.log_distances(features) for weight, voter in self._voters]).sum(0)
-
     def predict(self, batch: Encoded) -> Tensor:
-        p = self.logits(batch.features).softmax(dim=1)
-        return self._second_opinion(p, batch.features, p.amax(dim=1), torch.full_like(p[:, 0], self._say))
+        return self._probabilities(batch.features)
+
+    def log_probabilities(self, features: Tensor) -> Tensor:
+        return self._probabilities(features).clamp(min=1e-30).log()
+
+    def _probabilities(self, features: Tensor) -> Tensor:
+        logits = -torch.stack([weight * voter.log_distances(features) for weight, voter in self._voters]).sum(0)
+        p = logits.softmax(dim=1)
+        return self._second_opinion(p, features, p.amax(dim=1), torch.full_like(p[:, 0], self._say))
 
 
 def _fit(losses: Tensor, tally: Tally, *kernel_losses: Tensor | None) -> Fit:

@@ -1,5 +1,7 @@
 """Lines 3 to 7 of the paper's Algorithm 1: start from the most related expert, by LwF or by fine-tuning."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -14,16 +16,18 @@ FINISH_PACE = 0.3
 
 
 class Transfer:
-    """Trains on all but the validation examples when it is made, and on every example in `finish`."""
+    """Trains on all but one fold's validation examples when it is made, and on every example in `finish`."""
 
-    def __init__(self, body_type: type[Body], lesson: Lesson) -> None:
+    def __init__(self, body_type: type[Body], lesson: Lesson, teachers: Sequence[Teacher] = (), fold: int = 0) -> None:
+        """`teachers` join those of the sources."""
         self._lesson = lesson
         self._inputs = getattr(lesson, body_type.reads)
         self._random = torch.Generator().manual_seed(lesson.context.seed)
         lesson.context.progress("warming up", 0, None)
-        body = body_type(lesson.encoder, _starting_state(body_type, lesson))
-        self._teachers = [self._teacher(body, source) for source in lesson.sources if source.transfer == "lwf"]
-        validation, rest = lesson.folds.first
+        body = body_type(lesson.encoder, start := _starting_state(body_type, lesson))
+        self._teachers = [_teacher(body_type, start, lesson, one) for one in lesson.sources if one.transfer == "lwf"]
+        self._teachers += teachers
+        validation, rest, _ = lesson.folds.each[fold]
         self.classifier = Classifier.warm_up(body, self._inputs, lesson.labels, rest, len(lesson.classes), self._random)
         self._steps = lesson.context.steps or self.classifier.default_steps(len(lesson.labels))
         self._fit("tuning", rest, self._steps - int(FINISH * self._steps), 1)
@@ -38,26 +42,24 @@ class Transfer:
         data, done = (self._inputs, self._lesson.labels, rows), self._lesson.context.reporter(stage, steps)
         self.classifier.fit(*data, self._teachers, steps=steps, random=self._random, pace=pace, done=done)
 
-    def _teacher(self, body: Body, source: Source) -> Teacher:
-        """The source's answers for the new pictures, and a head that gives them from the body."""
-        lesson, rows = self._lesson, torch.arange(len(self._inputs))
-        if section(source.state, body.reads):
-            own = Classifier.from_state(type(body), lesson.encoder, source.state)
-            return Teacher(own.head, own.logits(self._inputs), source.weight)
-        if source.predict is None:
-            outputs = type(body)(lesson.encoder).outputs(self._inputs, rows)
-            if (head := lesson.encoder.imagenet_head()) is None:
-                return Teacher(None, outputs, source.weight)
-            return Teacher(linear_head(*head), outputs @ head[0].T + head[1], source.weight)
-        # Any other expert has no head on this body, so one is fitted to its answers by ridge regression.
-        logits = torch.cat([source.predict(lesson.encoded(some)) for some in torch.split(rows, 32)]).float()
-        logits = logits.clamp(min=1e-12).log()
-        return Teacher(linear_head(*_ridge(body.outputs(self._inputs, rows), logits)), logits, source.weight)
+
+def _teacher(body_type: type[Body], start: State | None, lesson: Lesson, source: Source) -> Teacher:
+    if section(source.state, body_type.prefix):
+        own = Classifier.from_state(body_type, lesson.encoder, source.state)
+        return Teacher(own.body, [own.head], source.weight)
+    if source.predict is None:
+        head = lesson.encoder.imagenet_head() if body_type.is_the_encoder else None
+        return Teacher(body_type(lesson.encoder), [linear_head(*head)] if head else [], source.weight)
+    # Any other expert has no head on this body, so one is fitted to its answers by ridge regression.
+    body, rows = body_type(lesson.encoder, start), torch.arange(len(lesson.labels))
+    logits = torch.cat([source.predict(lesson.encoded(some)) for some in torch.split(rows, 32)]).float()
+    head = _ridge(body.outputs(getattr(lesson, body.reads), rows), logits.clamp(min=1e-12).log())
+    return Teacher(body, [linear_head(*head)], source.weight)
 
 
 def _starting_state(body_type: type[Body], lesson: Lesson) -> State | None:
     """The sources' bodies, averaged by weight. A source with no tuned body of this type has the pretrained one."""
-    states = [section(source.state, body_type.reads) for source in lesson.sources]
+    states = [section(source.state, body_type.prefix) for source in lesson.sources]
     if not any(states):
         return None
     if not all(states):

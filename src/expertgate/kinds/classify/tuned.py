@@ -1,6 +1,7 @@
 """The experts that run a network: `--tune`, the paper's, and the pretrained one with its own ImageNet head."""
 
 from copy import replace
+from itertools import accumulate
 from typing import ClassVar
 
 import torch
@@ -8,13 +9,17 @@ from torch import Tensor
 
 from expertgate.errors import BankError, Option
 from expertgate.experts import Encoded, Encoder, Expert, Fit, Lesson, State, Statistics
-from expertgate.kinds.classify.body import Adapter, Body, WholeNetwork
+from expertgate.kinds.classify.body import Adapter, Body, SideNetwork, WholeNetwork
 from expertgate.kinds.classify.classifier import Calibration, Classifier, calibrate
 from expertgate.kinds.classify.linear import LinearExpert
 from expertgate.kinds.classify.transfer import Transfer
 from expertgate.runtime.devices import map_pieces
+from expertgate.training.folds import Fold
 
-TUNED_SAY = 0.5
+SAYS = 0.5, 1, 2  # The weights to try for the tuned network's logits, beside the linear expert's.
+EVIDENCE = 1.645  # In standard errors, which one tie in twenty passes.
+LEAST_GROUPS, ENOUGH_GROUPS = 5, 25
+WORST_LOSS = 3  # So that one example cannot decide.
 _ROUNDING = 1e-5
 
 
@@ -39,7 +44,7 @@ class NetworkExpert(Expert):
 
 
 class AdapterExpert(Expert):
-    """The linear expert, joined by tuned last blocks if together they do better on validation examples.
+    """The linear expert, joined by adapters on the last blocks if together they do better on validation examples.
 
     With tens of examples a class a tuned network alone is the weaker of the two, but it makes other mistakes.
     """
@@ -51,27 +56,32 @@ class AdapterExpert(Expert):
     def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None:
         self._linear = LinearExpert(state, statistics, encoder)
         self._classifier = Classifier.from_state(self.body, encoder, state)
-        self._scale = state["scale"]
+        self._scale, self._say = state["scale"], state["say"]
 
     @classmethod
     def fit(cls, lesson: Lesson, previous: State | None) -> Fit:
         untuned = LinearExpert.fit(lesson, None)
         tally = untuned.tally
         assert tally
-        if (tally.right < (1 - _ROUNDING) * tally.tried).any():  # Otherwise there is nothing to win.
-            fold, transfer = lesson.folds.each[0], Transfer(cls.body, lesson)
-            features, labels = lesson.held.features[fold.validation], lesson.held.labels[fold.validation]
-            linear = LinearExpert(untuned.state, fold.statistics, lesson.encoder).logits(features)
-            before, after = (calibrate(linear + say * transfer.validation_logits, labels) for say in (0, TUNED_SAY))
-            if wins(after, before):
-                # One fold shows the gain; all five show the accuracy that it adds to.
-                tally = replace(tally, right=tally.right + (after.accuracy - before.accuracy) * tally.tried)
-                return Fit({**untuned.state, **transfer.finish().state(), "scale": after.scale}, tally=tally)
-        return replace(untuned, instead="linear")
+        if (tally.right >= (1 - _ROUNDING) * tally.tried).all():  # There is nothing to win.
+            return replace(untuned, instead="linear")
+        held, folds, transfer = lesson.held, _enough_folds(lesson), Transfer(cls.body, lesson)
+        others = (Transfer(cls.body, lesson, fold=number).validation_logits for number in range(1, len(folds)))
+        tuned, rows = torch.cat([transfer.validation_logits, *others]), torch.cat([fold.validation for fold in folds])
+        experts = ((LinearExpert(untuned.state, one.statistics, lesson.encoder), one.validation) for one in folds)
+        linear = torch.cat([expert.log_probabilities(held.features[own]) for expert, own in experts])
+        before, *tried = (calibrate(linear + say * tuned, held.labels[rows]) for say in (0, *SAYS))
+        say, after = min(zip(SAYS, tried, strict=True), key=lambda pair: pair[1].loss)
+        if not wins(after, before, held.folds.groups[rows]):
+            return replace(untuned, instead="linear")
+        # These folds show the gain; all five show the accuracy that it adds to.
+        tally = replace(tally, right=tally.right + (after.accuracy - before.accuracy) * tally.tried)
+        blend = {"scale": after.scale, "say": torch.tensor(float(say))}
+        return Fit({**untuned.state, **transfer.finish().state(), **blend}, tally=tally)
 
     def predict(self, batch: Encoded) -> Tensor:
         tuned = self._classifier.logits(getattr(batch, self.body.reads))
-        return (self._scale * (self._linear.logits(batch.features) + TUNED_SAY * tuned)).softmax(dim=1)
+        return (self._scale * (self._linear.log_probabilities(batch.features) + self._say * tuned)).softmax(dim=1)
 
 
 class BlendExpert(AdapterExpert):
@@ -81,9 +91,26 @@ class BlendExpert(AdapterExpert):
     needs = ("pixels",)
 
 
-def wins(tuned: Calibration, linear: Calibration) -> bool:
-    """The loss decides: among a hundred examples, accuracy alone is mostly chance."""
-    return tuned.loss < linear.loss and tuned.accuracy > linear.accuracy - _ROUNDING
+class SideExpert(BlendExpert):
+    """The same with a small network of the task's own, which `--tune` gives beside a vision transformer."""
+
+    body: ClassVar[type[Body]] = SideNetwork
+
+
+def _enough_folds(lesson: Lesson) -> list[Fold]:
+    """Each costs a training run. One will do, unless the pictures are shots of a few objects."""
+    groups = accumulate(len(lesson.held.folds.groups[fold.validation].unique()) for fold in lesson.folds.each)
+    return lesson.folds.each[: 1 + sum(count < ENOUGH_GROUPS for count in groups)]
+
+
+def wins(tuned: Calibration, linear: Calibration, groups: Tensor) -> bool:
+    """Whether it is right more often, and its lead in the loss is beyond chance. A group's shots are one trial."""
+    numbers = groups.unique(return_inverse=True)[1]
+    gains = linear.losses.clamp(max=WORST_LOSS) - tuned.losses.clamp(max=WORST_LOSS)
+    trials = torch.bincount(numbers, gains) / torch.bincount(numbers)
+    if len(trials) < LEAST_GROUPS or tuned.accuracy < linear.accuracy + _ROUNDING:
+        return False
+    return bool(trials.mean() > EVIDENCE * trials.std() / len(trials) ** 0.5)
 
 
 class ImageNetExpert(Expert):

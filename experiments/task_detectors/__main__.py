@@ -13,6 +13,7 @@ EXPERIMENTS = {
 parser = Parser(__doc__ + "".join(f"\n{name}: {one.__doc__}" for name, one in EXPERIMENTS.items()), size=None)
 parser.add_argument("experiment", choices=[*EXPERIMENTS, "all"])
 parser.sources.add_argument("--faces", type=Path, help="a folder of clean 64 x 64 pictures in train/ and test/")
+parser.add_argument("--full", action="store_true", help="detectors of the paper's size, which need 7 GB to train")
 options = parser.parse_args()
 with one_line_errors():
     suites = Faces(options), Games(options)

@@ -21,22 +21,20 @@ def train_and_test(suite, task, build, kappa=KAPPA):
     return {name: detector_errors(detector, found, device) for name, found in pixels.items()}
 
 
-def errors(suite, kappa=KAPPA, normalised=False):
-    """{true task: (pictures, detectors)}, for the detectors that a bank would fit."""
+def errors(suite, kappa=KAPPA, rescale=lambda found, own: found):
+    """{true task: (pictures, detectors)}, for the detectors that a bank would fit.
+
+    `rescale` is given a detector's errors, and those on its own validation pictures.
+    """
 
     def build():
-        return (detector := Detector(latent=suite.latent).to(suite.encoder.device)), detector.parameters()
+        return (detector := Detector(suite.options.full, suite.latent).to(suite.encoder.device)), detector.parameters()
 
     each = [
         suite.cache.tensors(f"errors/kappa-{kappa}-{task}", partial(train_and_test, suite, task, build, kappa))
         for task in suite.tasks
     ]
-    if normalised:
-        each = [
-            {name: (found - own["validation"].mean()) / own["validation"].std() for name, found in own.items()}
-            for own in each
-        ]
-    return by_true_task(suite, each)
+    return by_true_task(suite, [{name: rescale(one, own["validation"]) for name, one in own.items()} for own in each])
 
 
 def by_true_task(suite, each):

@@ -28,6 +28,7 @@ class Suite:
         self.options, self.lesson = options, cache(self._lesson)
         recipe = {name: value for name, value in vars(detector).items() if name.isupper()}
         settings |= {"quick": options.quick, "seed": options.seed, "steps": options.steps, "detector": recipe}
+        settings["full"] = options.full
         self.cache = Cache(options.out, self.name, settings)
 
     @cached_property

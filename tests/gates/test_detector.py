@@ -2,7 +2,7 @@ import torch
 from torch.nn.functional import mse_loss
 
 from expertgate import Bank
-from expertgate.gates.detector import Detector
+from expertgate.gates.detector import Detector, normalise
 from expertgate.kinds.play.frames import kamse
 
 
@@ -26,3 +26,8 @@ def test_normalised_detectors_route_and_train_beside_their_experts(tmp_path, pho
     for task, data in tasks.items():
         learned = bank.learn(task, data, gate="detector-normalised", encoder="light", parallel=True)
     assert (learned.routing, bank.evaluate(tasks).accuracy >= 0.9) == (1, True)
+
+
+def test_normalising_gives_a_hard_tasks_detector_no_claim_on_easy_pictures():
+    usual, errors = torch.tensor([0.05, 0.1]), torch.tensor([[0.05, 0.06], [0.11, 0.1]])
+    assert normalise(errors, usual).argmin(1).tolist() == [0, 1]

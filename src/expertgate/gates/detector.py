@@ -149,17 +149,24 @@ class DetectorGate(Gate):
 
 
 class ScoreRouter:
-    """score = -MSE, or its z-score among the detector's own validation errors. The highest wins."""
+    """score = -MSE, and the highest wins. Normalised, it is -(MSE / usual + log usual).
+
+    That is the log likelihood of noise whose variance is the detector's usual error. A z-score has no such price for
+    a large usual error, so the detector of the hardest task would win the pictures of all the easier ones.
+    """
 
     def __init__(self, gates: Sequence[DetectorGate], normalised: bool) -> None:
-        self._gates, self.priors = gates, torch.ones(len(gates))
-        means, deviations = torch.tensor([[gate.usual.mean(), gate.usual.std()] for gate in gates]).T
-        self._centres = means if normalised else torch.zeros_like(means)
-        self._scales = deviations + 1e-3 * means if normalised else TEMPERATURE * means.mean()
+        self._gates, self.priors, self._normalised = gates, torch.ones(len(gates)), normalised
+        self._usual = torch.stack([gate.usual.mean() for gate in gates]).double()
 
     def probabilities(self, inputs: Tensor) -> Tensor:
         errors = torch.stack([gate.errors(inputs) for gate in self._gates], dim=1).double()
-        return torch.softmax(-(errors - self._centres) / self._scales, dim=1)
+        costs = normalise(errors, self._usual) if self._normalised else errors / self._usual.mean()
+        return torch.softmax(-costs / TEMPERATURE, dim=1)
+
+
+def normalise(errors: Tensor, usual: Tensor) -> Tensor:
+    return errors / usual + usual.log()
 
 
 class NormalisedDetectorGate(DetectorGate):

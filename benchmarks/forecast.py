@@ -40,10 +40,12 @@ def delays(bank, clips):
 
 
 def main():
-    arguments = parser(__doc__, resumable=True).parse_args()
+    options = parser(__doc__, resumable=True)
+    options.add_argument("--steps", type=int, help="of training; 1 is enough to measure the gates")
+    arguments = options.parse_args()
     tasks = {domain: arguments.data / domain for domain in DOMAINS}
     print(machine())
-    bank = teach(arguments.out / "forecast", tasks, kind="forecast")
+    bank = teach(arguments.out / "forecast", tasks, kind="forecast", steps=arguments.steps)
     scores = bank.evaluate(tasks).tasks
     ratios = [found.l1 / found.input_l1 for found in scores.values()]
     clips = {task: list(read_clips(data, None, split="test").clips[0].frames(3)) for task, data in tasks.items()}

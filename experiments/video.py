@@ -17,11 +17,8 @@ from expertgate.kinds.forecast import forecaster
 from expertgate.kinds.forecast.finding import read_clips
 
 FINE_TUNED, GATE = "one model, fine-tuned in sequence", "Expert Gate"
-GATES = {
-    "Expert Gate, published parts": {"preset": "paper"},
-    "Expert Gate, every expert from nothing": {"sources": 0},
-    GATE: {},
-}
+PUBLISHED = "Expert Gate, published parts"
+GATES = {PUBLISHED: {"preset": "paper"}, "Expert Gate, every expert from nothing": {"sources": 0}, GATE: {}}
 
 
 class Study:
@@ -43,6 +40,7 @@ class Study:
         if task not in (known.name for known in bank.tasks()):
             say(f"making {bank.path.name}: {task}")
             clips = [clip for domain in domains for clip in self.data(domain, "train")]
+            options |= {"encoder": "light"} if self.options.quick and "preset" not in options else {}
             bank.learn(task, clips, kind="forecast", steps=self.steps * len(domains), seed=self.options.seed, **options)
         return bank
 
@@ -80,20 +78,22 @@ def table(study, domains):
         "joint training": lambda domains: study.learn(study.open("joint", *domains), "all", domains),
         **{method: partial(study.gated, method) for method in GATES},
     }
+    if study.options.published_only:
+        methods = {PUBLISHED: methods[PUBLISHED]}
     found = {name: study.scores(name, make, domains) for name, make in methods.items()}
 
     def column(method, measure):
         return {domain: scores[measure] for domain, scores in found[method].items()}
 
     def row(name, method, prefix=""):
-        l1, repeating = column(method, f"{prefix}l1"), column(GATE, "input_l1")
+        l1, repeating = column(method, f"{prefix}l1"), column(PUBLISHED, "input_l1")
         ratio = average({domain: l1[domain] / repeating[domain] for domain in domains})
         routing = f"{average(column(method, 'routing')):.1%}" if method in GATES and not prefix else ""
         errors = (f"{value:.2f}" for value in (*l1.values(), average(l1)))
         return [name, *errors, f"{ratio:.3f}", f"{average(column(method, f'{prefix}psnr')):.2f}", routing]
 
-    rows = [row("repeat the last frame", GATE, "input_"), *(row(method, method) for method in methods)]
-    rows += [row(f"{method}, task given", method, "oracle_") for method in GATES]
+    rows = [row("repeat the last frame", PUBLISHED, "input_"), *(row(method, method) for method in methods)]
+    rows += [row(f"{method}, task given", method, "oracle_") for method in methods if method in GATES]
     header = ["L1, out of 255", *domains, "average", "over repeating", "PSNR, dB", "routing"]
     publish(study.cache, f"table4-{len(domains)}", f"Table 4, {len(domains)} domains", [markdown(header, rows)], found)
 
@@ -116,8 +116,10 @@ def strip(study):
 if __name__ == "__main__":
     parser = Parser(__doc__, size=None)
     parser.sources.add_argument("data", nargs="?", type=Path, metavar="DATA", help="holds DOMAIN/{train,test}/CLIP/")
+    parser.add_argument("--published-only", action="store_true", help="the row of the published parts alone")
     with one_line_errors():
         study = Study(parser.parse_args())
         for count in sorted({len(study.domains[:3]), len(study.domains)}):
             table(study, study.domains[:count])
-        strip(study)
+        if not study.options.published_only:
+            strip(study)

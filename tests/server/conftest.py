@@ -93,5 +93,7 @@ def restorer(tmp_path_factory, pairs):
 
 @pytest.fixture(scope="session")
 def forecaster(tmp_path_factory, clips):
-    (bank := Bank(tmp_path_factory.mktemp("forecaster") / "bank")).learn("pans", clips, kind="forecast", steps=1)
+    (bank := Bank(tmp_path_factory.mktemp("forecaster") / "bank")).learn(
+        "pans", clips, kind="forecast", encoder="light", steps=1
+    )
     return bank

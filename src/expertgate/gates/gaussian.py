@@ -10,8 +10,7 @@ from torch import Tensor
 
 from expertgate.encoders.encoder import Encoder
 from expertgate.gates import Gate, Verdict
-from expertgate.gates.blanks import blank_features
-from expertgate.gates.strangeness import Strangeness, Validated
+from expertgate.gates.strangeness import Leeway, Strangeness, Validated, landmarks_for
 from expertgate.gates.threshold import Threshold, joined_validation, validation_state
 from expertgate.gaussians.centres import Centres
 from expertgate.gaussians.discriminant import Discriminant, Metric
@@ -91,7 +90,14 @@ class GaussianGate(Gate):
         if validated := Validated.from_state(self._state):
             return Strangeness(validated, self.statistics, self.layer_groups)
         threshold, own = Threshold(self._state), Discriminant(self.statistics, self.layer_groups, NOVELTY)
-        return lambda features: threshold(own.log_distances(features).amin(1))
+
+        def by_errors(features: Tensor) -> Verdict:
+            return threshold(own.log_distances(features).amin(1))
+
+        if "leeway" not in self._state:
+            return by_errors
+        leeway = Leeway(self._state["leeway"], self.statistics, self.layer_groups)
+        return lambda features: leeway(features, by_errors(features))
 
 
 def _strangeness(lesson: Lesson, previous: State | None) -> State:
@@ -103,9 +109,7 @@ def _strangeness(lesson: Lesson, previous: State | None) -> State:
         return (earlier.followed_by(later) if later else earlier).state()
     if previous or not lesson.classes:
         return {}
-    blanks, photos = blank_features(lesson.encoder), lesson.context.reference
-    landmarks = torch.cat([photos.means if photos else torch.zeros_like(blanks[:1]), blanks]).half()
-    return Validated.run(folds.validations, landmarks, groups).state()
+    return Validated.run(folds.validations, landmarks_for(lesson.context), groups).state()
 
 
 def _ceiling(lesson: Lesson) -> State:

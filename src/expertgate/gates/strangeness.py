@@ -16,9 +16,12 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from expertgate.gates.blanks import blank_features
 from expertgate.gates.novelty import Shares, Verdict
 from expertgate.gaussians import Discriminant, Metric, Statistics, Validation, class_weights
+from expertgate.results.answers import ACCEPT
 from expertgate.runtime.state import State
+from expertgate.training.lesson import Context
 
 METRICS = Metric(group=0, shrinkage=0.3), Metric(group=2, shrinkage=0.6)
 DOUBT, NO_RIVAL = 0.3, 1e9
@@ -146,6 +149,32 @@ class Strangeness:
         # The odds of an untaught class are nil for a familiar picture, and soar once none of the task's is as strange.
         odds = UNTAUGHT_ODDS * torch.sigmoid((novelty - FAMILIAR) / BLUR) + 4 * novelty**400
         return Verdict(novelty, (shortfalls(measures) / NEAR).where(pictured, 2), 1 / (1 + odds))
+
+
+class Leeway:
+    """For a task that was taught from a recording or two, whose validation examples cannot show how another differs.
+
+    Another recording is as far from the task as any photo is, but it still has what marks the task. So an input is
+    known if it is nearer to the task than to the mean of general photos, unless it is blank.
+    """
+
+    def __init__(self, landmarks: Tensor, statistics: Statistics, groups: tuple[slice, ...]) -> None:
+        self._measure = Measurer(statistics, landmarks, groups)
+
+    def __call__(self, features: Tensor, by_errors: Verdict) -> Verdict:
+        measures, blanks = self._measure(features)
+        found = shortfalls(measures).where(blanks.sum(1) == 0, inf)
+        novelty = by_errors.novelty.minimum(ACCEPT * found.clamp(min=0) / MISPLACED)
+        return Verdict(novelty, by_errors.remoteness.minimum(found / NEAR), by_errors.taught)
+
+
+def landmarks_for(context: Context) -> Tensor:
+    blanks, photos = blank_features(context.encoder), context.reference
+    return torch.cat([photos.means if photos else torch.zeros_like(blanks[:1]), blanks]).half()
+
+
+def with_leeway(state: State, context: Context) -> State:
+    return {**state, "leeway": landmarks_for(context)}
 
 
 def _misfiled(scores: Tensor, near: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageFilter, ImageOps
 
 from expertgate import Bank, BankError, DataError, PictureError
 from expertgate.drawings import film
@@ -76,10 +76,19 @@ def test_new_clips_are_routed_and_forecast_better_than_by_repeating(forecasters)
 
 def test_training_lowers_the_error(tmp_path):
     gains = [
-        Bank(tmp_path / str(steps)).learn("t", film("digits", 20), kind="forecast", steps=steps).task.gain
+        Bank(tmp_path / str(steps)).learn("t", film("digits", 20), kind="forecast", encoder="light", steps=steps)
         for steps in (1, 25)
     ]
-    assert gains[1] > gains[0] + 0.5
+    assert gains[1].task.gain > gains[0].task.gain + 0.5
+
+
+def test_a_domain_filmed_in_another_light_is_known_and_other_video_is_not(forecasters):
+    def dusk(frame):
+        return ImageOps.colorize(frame.convert("L").filter(ImageFilter.GaussianBlur(1.5)), "navy", "orange").rotate(15)
+
+    assert forecasters.predict([dusk(frame) for frame in film("digits", 3, seed=7)]).task == "digits"
+    for frames in film("fabrics", 3), [Image.new("RGB", (64, 64))] * 3:
+        assert forecasters.predict(frames).task is None
 
 
 @pytest.mark.parametrize(("size", "mode"), [((1, 1), "RGB"), ((64, 64), "L"), ((301, 77), "RGB")])

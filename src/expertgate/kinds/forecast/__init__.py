@@ -6,6 +6,8 @@ from expertgate.encoders.encoder import Encoder
 from expertgate.encoders.weights import RESNET
 from expertgate.errors import Option, OptionError
 from expertgate.gates import Gate
+from expertgate.gates.gaussian import GaussianGate
+from expertgate.gates.strangeness import with_leeway
 from expertgate.gates.threshold import with_margin
 from expertgate.kinds import Display, Parts
 from expertgate.kinds.drawing import DrawingKind
@@ -15,6 +17,7 @@ from expertgate.runtime.state import State
 from expertgate.training.lesson import Lesson
 
 # Validation frames come from the same recordings as the rest, so new recordings have larger errors than they suggest.
+# A gate that can be given no leeway gets this much more.
 MARGIN = math.log(2)
 
 
@@ -32,12 +35,18 @@ class Forecasting(DrawingKind):
         baseline="repeating the last frame",
     )
     # The paper starts every video expert from nothing.
-    presets = {None: Parts("light", "gaussian", "forecaster"), "paper": Parts(RESNET, "autoencoder", "dfn", sources=0)}
+    presets = {
+        None: Parts("small@126", "gaussian", "forecaster"),
+        "paper": Parts(RESNET, "autoencoder", "dfn", sources=0),
+    }
     experts = {"forecaster": Forecaster, "dfn": PublishedForecaster}
     reader = ClipReader()
 
     def fit_gate(self, gate: type[Gate], lesson: Lesson, previous: State | None) -> State:
-        return with_margin(gate.fit(lesson, previous), MARGIN)
+        state = gate.fit(lesson, previous)
+        if gate is GaussianGate and lesson.context.reference:
+            return with_leeway(state, lesson.context)
+        return with_margin(state, MARGIN)
 
     def choose_expert(self, name: str, tune: bool, sources: int, encoder: Encoder) -> str:
         if tune or sources > 1:

@@ -20,6 +20,7 @@ from expertgate.training.loop import train
 
 STEPS = 1000
 BATCH = 4
+RATE = 3e-3
 CHECKS = 10
 STRETCH = 300  # The last sixth of every so many windows is for validation.
 MOST_VALIDATED = 64
@@ -30,7 +31,6 @@ class Forecaster(Expert):
     guided: ClassVar[bool] = True
     power: ClassVar[int] = 1
     """Of the error that training lowers."""
-    rate: ClassVar[float] = 3e-3
 
     def __init__(self, state: State, statistics: Statistics, encoder: Encoder) -> None:
         self._network = self.network(state, encoder.device)
@@ -66,7 +66,7 @@ class Forecaster(Expert):
             if due and (error := float(_errors(network, judged).abs().pow(cls.power).mean())) < lowest:
                 best, lowest = deepcopy(network), error
 
-        optimiser = torch.optim.AdamW(network.parameters(), lr=cls.rate, betas=(0.9, 0.95), fused=True)
+        optimiser = torch.optim.AdamW(network.parameters(), lr=RATE, betas=(0.9, 0.95), fused=True)
         train(optimiser, loss, rest, steps=steps, batch=BATCH, random=random, done=check)
         repeating = judged[:, GIVEN - 1, None] - judged[:, GIVEN:]
         after, before = (psnr(float((255 * one).square().mean())) for one in (_errors(best, judged), repeating))
@@ -83,7 +83,6 @@ class PublishedForecaster(Forecaster):
 
     guided: ClassVar[bool] = False
     power: ClassVar[int] = 2
-    rate: ClassVar[float] = 1e-3
 
 
 def split_windows(starts: Tensor) -> tuple[Tensor, Tensor]:

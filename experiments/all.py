@@ -9,8 +9,7 @@ EXPERIMENTS = (table1, table2, table3, several_experts, figure3, figure4, figure
 
 def run(study):
     study.check([*SIX, *figure6.SOURCES, *figure6.SOURCES.values()])
-    for experiment in EXPERIMENTS:
-        experiment.run(study)
+    return {f"{one.__name__}: {name}": x for one in EXPERIMENTS for name, x in (one.run(study) or {}).items()}
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from pathlib import Path
 from experiments.data.drawn import Drawn
 from experiments.data.folders import Folders
 from experiments.data.full import Full
+from experiments.report import over_seeds
 from experiments.study import Study
 from expertgate import ExpertGateError
 
@@ -57,7 +58,10 @@ def one_line_errors():
 
 
 def main(description, run, **flags):
-    """Call `run(study)` as the command line asks. Each of `flags`, given with its help, is passed on by name."""
+    """Call `run(study)` as the command line asks. Each of `flags`, given with its help, is passed on by name.
+
+    `run` may give its chief figures, as {name: share}. With several seeds, their means are printed at the end.
+    """
     parser = Parser(description, SIZE)
     parser.sources.add_argument(
         "data",
@@ -74,6 +78,7 @@ def main(description, run, **flags):
         "flowers, cars, aircraft, street-digits (SVHN) and mnist, as torchvision lays them out",
     )
     parser.length.add_argument("--epochs", type=at_least(1), help="passes over each task, instead of --steps")
+    parser.add_argument("--seeds", type=at_least(1), default=1, help="how many to run, from --seed on")
     for flag, text in flags.items():
         parser.add_argument(f"--{flag.replace('_', '-')}", action="store_true", help=text)
     options = parser.parse_args()
@@ -83,4 +88,8 @@ def main(description, run, **flags):
     options.size = options.size or SIZE
     with one_line_errors():
         data = Drawn() if options.quick else Full(options.full) if options.full else Folders(options.data)
-        run(Study(data, options), **{flag: getattr(options, flag) for flag in flags})
+        seeds = range(options.seed, options.seed + options.seeds)
+        each = (argparse.Namespace(**vars(options) | {"seed": seed}) for seed in seeds)
+        runs = [run(Study(data, own), **{flag: getattr(options, flag) for flag in flags}) for own in each]
+    if runs[1:] and runs[0]:
+        print(over_seeds(runs))

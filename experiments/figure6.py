@@ -27,6 +27,7 @@ def run(study):
     ]
     table = markdown(["transfer", "relatedness", "fine-tuned from ImageNet", "LwF from the source", "gain"], rows)
     publish(study.cache, "figure6", "Figure 6: LwF against fine-tuning", [table], {"pairs": pairs}, draw(pairs))
+    return {f"LwF's gain, {pair['source']} -> {pair['target']}": pair[LWF] - pair[FINE_TUNE] for pair in pairs}
 
 
 def compare(study, source, target):

@@ -4,6 +4,7 @@ from io import BytesIO
 from statistics import fmean
 
 from matplotlib.figure import Figure
+from scipy.stats import sem, t
 
 from experiments.cache import say
 
@@ -28,6 +29,16 @@ def task_table(corner, rows, tasks):
         for name, row in rows.items()
     ]
     return markdown([corner, *tasks, "average"], lines)
+
+
+def over_seeds(runs):
+    """From {name: share} for each seed: the means, with Student's 95% intervals."""
+    rows = []
+    for name in runs[0]:
+        values = [run[name] for run in runs]
+        half = t.ppf(0.975, len(values) - 1) * sem(values)
+        rows.append([name, f"{percent(fmean(values))} ± {percent(half)}", ", ".join(map(percent, values))])
+    return markdown([f"{len(runs)} seeds", "mean", "each"], rows)
 
 
 def new_figure(width, height):

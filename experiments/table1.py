@@ -29,6 +29,7 @@ def run(study):
         + expert_gate.describe_sources(scores),
     ]
     publish(study.cache, "table1", "Table 1: accuracy on three tasks", parts, {"rows": rows, "expert_gate": scores})
+    return {name: average(row) for name, row in rows.items() if len(row) == len(TASKS)}
 
 
 if __name__ == "__main__":

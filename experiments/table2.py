@@ -37,6 +37,7 @@ def run(study, gate_only=False):
     publish(
         study.cache, "table2-gate-only" if gate_only else "table2", "Table 2: accuracy on six tasks", parts, results
     )
+    return {name: average(row) for name, row in rows.items()}
 
 
 def targets(rows):

@@ -4,7 +4,7 @@ from benchmarks.common import SIX
 from experiments.command import main
 from experiments.methods import expert_gate
 from experiments.methods.discriminative import discriminative
-from experiments.report import publish, task_table
+from experiments.report import average, publish, task_table
 
 
 def run(study):
@@ -14,6 +14,7 @@ def run(study):
         "Expert Gate, with no earlier data": expert_gate.evaluation(study, len(SIX))["routing"],
     }
     publish(study.cache, "table3", "Table 3: routing accuracy", [task_table("method", rows, SIX)], {"rows": rows})
+    return {name: average(row) for name, row in rows.items()}
 
 
 if __name__ == "__main__":

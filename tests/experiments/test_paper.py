@@ -1,6 +1,9 @@
 """The paper's experiments in quick mode. They share one run."""
 
 import json
+import os
+import re
+import shutil
 from statistics import fmean
 from types import SimpleNamespace
 
@@ -109,12 +112,21 @@ def test_joint_training_of_one_task_is_fine_tuning(tmp_path, monkeypatch):
     assert apart < 0.2 * moved
 
 
-@pytest.mark.parametrize(("method", "heads"), [("fine-tune", set()), ("lwf", {"imagenet"})])
-def test_a_single_model_keeps_its_heads_and_only_lwf_trains_the_old_ones(run, method, heads):
+@pytest.mark.parametrize("method", ["fine-tune", "lwf"])
+def test_a_single_model_changes_its_body_and_keeps_its_old_heads(run, method):
     first, second = network(run, f"scenes_{method}"), network(run, f"scenes_{method}+birds_{method}")
-    assert {name.partition(".")[0] for name in section(second, "heads")} == {"scenes", "birds"} | heads
+    assert {name.partition(".")[0] for name in section(second, "heads")} == {"scenes", "birds"}
     assert not same(section(first, "pixels"), section(second, "pixels"))
-    assert same(section(first, "heads.scenes"), section(second, "heads.scenes")) == (method == "fine-tune")
+    assert same(section(first, "heads.scenes"), section(second, "heads.scenes"))
+
+
+def test_forgetting_is_read_from_table_1_and_seeds_give_an_interval(run, experiment, tmp_path):
+    work = shutil.copytree(run.folder, tmp_path / run.folder.name, copy_function=os.link)
+    done = experiment("forgetting", "--quick", "--seeds", 2, "--out", tmp_path)
+    rows, found = run.table1["rows"], json.loads((work / "forgetting.json").read_text())
+    assert found["lwf: accuracy at the end"] == fmean(rows["Single LwF model**, after flowers"].values())
+    assert re.search(r"lwf: accuracy at the end \| [\d.]+ ± [\d.]+ \| [\d.]+, [\d.]+ \|", done.stdout)
+    shutil.rmtree(tmp_path)
 
 
 def test_being_told_the_task_never_hurts(run):

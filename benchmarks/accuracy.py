@@ -67,16 +67,11 @@ def score_peer(head, train, test):
 
 
 def split_at_random(folder, count, tested):
-    """Ten tasks, with the first `count` training pictures of each class and the first `tested` of its test pictures."""
-    train, test = map(sets.by_class, sets.split_of(folder))
+    """Ten tasks, with `count` training and `tested` test pictures of each class, drawn at random."""
+    train, test = map(sets.by_class, map(sets.some, sets.split_of(folder), (count, tested), strict=True))
     classes = Random(0).sample(sorted(train), len(train))
     return {
-        f"part {part}": sets.Split(
-            *(
-                [one for name in classes[part::10] for one in own[name][:most]]
-                for own, most in ((train, count), (test, tested))
-            )
-        )
+        f"part {part}": sets.Split(*([one for name in classes[part::10] for one in own[name]] for own in (train, test)))
         for part in range(10)
     }
 

@@ -8,7 +8,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-MOST = 16  # For a class.
+MOST = 32  # For a class.
 EXAMPLES = 3  # For a centre, on average, at least.
 
 

@@ -8,15 +8,13 @@ from pathlib import Path
 from time import perf_counter
 
 import torch
-from safetensors.torch import load_file, save_file
 
 from expertgate import Bank
 from expertgate.encoders.encoder import Encoded
 from expertgate.engine.generalists import shipped
 from expertgate.gaussians.statistics import Statistics
-from expertgate.inputs import read_examples
 from expertgate.runtime.state import unpack
-from expertgate.training.encoding import Encoding, encode_examples
+from expertgate.training.encoding import Encoding
 from expertgate.training.groups import Clues
 from expertgate.training.lesson import Context
 
@@ -55,23 +53,6 @@ def pictures(folder):
     """The paths in a folder of class folders, and their labels."""
     paths = sorted(Path(folder).glob("*/*"))
     return paths, [path.parent.name for path in paths]
-
-
-def features(encoder, folder, split, out):
-    """The features and labels of a task's split. They are kept under `out`, so a second run encodes nothing."""
-    file = (
-        out
-        / "features"
-        / f"{encoder.spec.model}@{encoder.spec.size}-{encoder.precision}"
-        / f"{folder.name}-{split}.safetensors"
-    )
-    if not file.exists():
-        lesson = encode_examples(read_examples(folder, labelled=True, split=split), Context(encoder))
-        file.parent.mkdir(parents=True, exist_ok=True)
-        save_file({"features": lesson.features[:], "labels": lesson.labels}, file.with_suffix(".tmp"))
-        file.with_suffix(".tmp").replace(file)
-    found = load_file(file)
-    return found["features"], found["labels"]
 
 
 def lesson_of(encoder, features, labels):

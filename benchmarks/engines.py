@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import numpy as np
 import timm
@@ -33,9 +34,8 @@ def exported(model, size, folder):
     if not integer.exists():
         example = torch.zeros(1, size, size, 3, dtype=torch.uint8)
         program = torch.onnx.export(_FromBytes(model, size).eval(), (example,), verbose=False)
-        for (
-            node
-        ) in program.model.graph:  # The quantiser works the shapes out again, and rejects those that it is given.
+        # The quantiser works the shapes out again, and rejects those that it is given.
+        for node in program.model.graph:
             for value in node.outputs if node.outputs[0] not in program.model.graph.outputs else ():
                 value.shape = None
         for value in program.model.graph.initializers.values():
@@ -88,12 +88,12 @@ def answerer(run, size, classes):
 
     def answer(paths):
         tokens = torch.from_numpy(np.concatenate(run(load, paths)))
-        head = heads.get(tokens.shape[1]) or heads.setdefault(tokens.shape[1], _head(tokens.shape[1], classes))
+        head = _head(tokens.shape[1], classes)
         return ((tokens @ head[0]).relu() @ head[1]).argmax(1)
 
-    heads = {}
     return answer
 
 
+@cache
 def _head(width, classes):
     return torch.randn(width, UNITS), torch.randn(UNITS, classes)

@@ -6,7 +6,10 @@ none to all of its classes shared. The new task is made of test pictures, which 
 
 import torch
 
-from benchmarks.common import FOURTEEN, features, lesson_of, machine, parser, report
+from benchmarks.accuracy import encoded
+from benchmarks.common import FOURTEEN, lesson_of, machine, parser, report
+from benchmarks.remembering import remembered_features
+from benchmarks.sets import split_of
 from expertgate.encoders.encoder import open_encoder
 from expertgate.encoders.weights import SMALL
 from expertgate.engine.relatedness import LWF_ABOVE, relatedness
@@ -36,7 +39,8 @@ def main():
     print(machine())
     olds, news, pairs = {}, {}, []
     for task in FOURTEEN:
-        train, test = (features(encoder, arguments.data / task, split, arguments.out) for split in ("train", "test"))
+        with remembered_features(arguments.out):
+            train, test = (encoded(encoder, [own])[:2] for own in split_of(arguments.data / task))
         classes = train[1].unique()
         olds[task], news[task] = fit_gates(encoder, *train, classes), fit_gates(encoder, *test, classes)
         half = len(classes) // 2

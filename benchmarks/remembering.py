@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from unittest.mock import patch
 
 import torch
-from torch.nn.functional import interpolate
 
 from expertgate.encoders.encoder import Encoded, Encoder
 
@@ -20,8 +19,7 @@ def remembered_features(out):
     def remembering(self, pixels, *, trunk=False):
         if trunk:
             return encode(self, pixels, trunk=True)
-        if pixels.shape[-1] != self.spec.size:
-            pixels = interpolate(pixels, self.spec.size, mode="bicubic", antialias=True)
+        pixels = self.sized(pixels)
         about = f"{self.spec.describe()} {self.spec.close_up} {self.precision}".encode()
         keys = [hashlib.sha1(about + one.numpy().tobytes()).digest() for one in pixels]
         if new := [row for row, key in enumerate(keys) if key not in known]:

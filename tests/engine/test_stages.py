@@ -98,6 +98,17 @@ def test_a_task_with_an_expert_of_its_own_is_always_answered_by_it(staged, seen)
     seen[64], asked = 0, [picture for picture, _ in drawings.draw("shapes", 2)]
     assert all("fabrics" in {other.task for other in one.also} for one in staged.predict(asked, threshold=0.0))
     assert seen[64] == len(asked)
+    seen[64] = 0
+    staged.evaluate({"fabrics": [(picture, "dots") for picture in asked]})
+    assert seen[64] == len(asked)
+
+
+def test_discover_encodes_each_stranger_once_in_each_stage(staged, seen):
+    strangers = [picture for task in ("fabrics", "landscapes") for picture, _ in drawings.draw(task, 4)]
+    staged.preload()
+    seen.update({32: 0, 64: 0})
+    assert {one.task for one in staged.discover(strangers)} == {None}
+    assert seen[32] == seen[64] == len(strangers)
 
 
 def test_a_bank_keeps_its_stages(staged, tmp_path):

@@ -109,10 +109,14 @@ class Encoder:
     def normalise(self, pixels: Tensor) -> Tensor:
         return pixels[:, :3].to(self.device).sub(self._mean).div(self._std)
 
-    def encode(self, pixels: Tensor, *, trunk: bool = False) -> Encoded:
-        """Encode uint8 pictures (pictures, 3, size, size). They may be as large as a later stage takes them."""
+    def sized(self, pixels: Tensor) -> Tensor:
         if pixels.shape[-1] != self.spec.size:
             pixels = interpolate(pixels, self.spec.size, mode="bicubic", antialias=True)
+        return pixels
+
+    def encode(self, pixels: Tensor, *, trunk: bool = False) -> Encoded:
+        """Encode uint8 pictures (pictures, 3, size, size). They may be as large as a later stage takes them."""
+        pixels = self.sized(pixels)
         try:
             features, trunks = map_pieces(partial(self._encode, trunk=trunk), pixels, self.device, self.precision)
         except (RuntimeError, AssertionError) as error:

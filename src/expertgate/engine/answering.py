@@ -48,7 +48,7 @@ def answer(bank: Snapshot, batch: Batch, question: Question, window: Window) -> 
 
 
 def _answer_readable(bank: Snapshot, batch: Batch, question: Question, window: Window) -> list[Prediction]:
-    _, tasks, routes, _, answers = look(bank, batch, question, window)
+    _, tasks, routes, _, answers, _ = look(bank, batch, question, window)
     columns = routes.chosen, routes.verdict.novelty, routes.verdict.near & ~routes.known(), tasks.round(decimals=DIGITS)
     rows, names = zip(batch.items, answers, *(one.tolist() for one in columns), strict=True), bank.names
     predictions = []

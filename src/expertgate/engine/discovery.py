@@ -4,9 +4,10 @@ from collections import Counter
 from copy import replace
 
 import torch
+from torch import Tensor
 
 from expertgate.engine.answering import in_batches
-from expertgate.engine.looking import look
+from expertgate.engine.looking import Look, look
 from expertgate.engine.question import Question
 from expertgate.engine.snapshot import Snapshot, Snapshots
 from expertgate.errors import BankError
@@ -20,11 +21,8 @@ def discover(latest: Snapshots, inputs: object, progress: Progress) -> list[Foun
     def sift(bank: Snapshot, batch: Batch) -> list[Found]:
         found = []
         if batch.items:
-            encoded, _, routes, *_ = look(bank, batch, Question())
-            if (strange := ~routes.known()).any():  # Only the last stage tells classes apart that it was never taught.
-                unknown.append(
-                    (bank.encode(batch.pixels[strange]) if bank.setup.glances else encoded[strange]).features
-                )
+            routes = (seen := look(bank, batch, Question())).routes
+            unknown.extend(_last_features(bank, batch, seen, (~routes.known()).nonzero()[:, 0].tolist()))
             columns = routes.chosen, routes.known(), routes.verdict.near
             for item, chosen, known, near in zip(batch.items, *(one.tolist() for one in columns), strict=True):
                 task = bank.tasks[chosen].name
@@ -46,3 +44,11 @@ def discover(latest: Snapshots, inputs: object, progress: Progress) -> list[Foun
         for at in members:
             found[rows[at]] = replace(found[rows[at]], group=number, near=near if 2 * votes > len(members) else None)
     return found
+
+
+def _last_features(bank: Snapshot, batch: Batch, seen: Look, rows: list[int]) -> list[Tensor]:
+    """(1, features) for each row. Only the last stage tells classes apart that it was never taught."""
+    known = seen.closest if bank.setup.glances else dict(enumerate(seen.encoded.features))
+    if missing := [row for row in rows if row not in known]:
+        known = known | dict(zip(missing, bank.encode(batch.pixels[missing]).features, strict=True))
+    return [known[row][None].clone() for row in rows]

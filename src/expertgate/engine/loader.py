@@ -35,7 +35,7 @@ class Loader:
         self.memory = memory
         self.precision = precision
         self._lock, self._encoder_lock = ProcessLock(), ProcessLock()
-        self._encoders: dict[EncoderSpec, Encoder] = {}
+        self._encoders = OrderedDict[EncoderSpec, Encoder]()
         self._experts: OrderedDict[TaskRecord, tuple[Expert, int]] = OrderedDict()
         self._gates: dict[TaskRecord, Gate] = {}
         self._held: dict[Part, bytes] = {}
@@ -63,9 +63,12 @@ class Loader:
 
     def encoder(self, setup: Setup) -> Encoder:
         with self._encoder_lock:
-            found = self._encoders.pop(setup.encoder, None) or self._make_encoder(setup.encoder)
-            self._encoders = {**dict([*self._encoders.items()][1 - MAX_STAGES :]), setup.encoder: found}
-            return found
+            if setup.encoder not in self._encoders:
+                self._encoders[setup.encoder] = self._make_encoder(setup.encoder)
+            self._encoders.move_to_end(setup.encoder)
+            if len(self._encoders) > MAX_STAGES:
+                self._encoders.popitem(last=False)
+            return self._encoders[setup.encoder]
 
     def _make_encoder(self, spec: EncoderSpec) -> Encoder:
         try:

@@ -31,6 +31,8 @@ class Look(NamedTuple):
     """(pictures,): whether it got an answer."""
     answers: list[dict[int, Answer]]
     """By the task's number."""
+    closest: dict[int, Tensor]
+    """By row: the features of those that the last of several stages saw."""
 
     def revise(self, rows: Tensor, later: Look) -> None:
         self.tasks[rows], self.wanted[rows] = later.tasks, later.wanted
@@ -61,6 +63,8 @@ def look(bank: Snapshot, batch: Batch, question: Question, window: Window | None
         rows, earlier = rows[doubtful], Earlier(before, *seen, say)
         latest = _look_once(stage, replace(batch, pixels=batch.pixels[rows]), question, earlier=earlier)
         found.revise(rows, latest)
+        if stage is bank:
+            found.closest.update(zip(rows.tolist(), latest.encoded.features, strict=True))
     return found
 
 
@@ -83,7 +87,8 @@ def _look_once(
     asked = routes.asked(question.threshold) & wanted[:, None]
     if question.oracle is not None:
         asked[:, stage.number(question.oracle)] = True
-    return Look(encoded, tasks, routes, wanted, ask_experts(stage, batch, encoded, routes, asked, question, earlier))
+    answers = ask_experts(stage, batch, encoded, routes, asked, question, earlier)
+    return Look(encoded, tasks, routes, wanted, answers, {})
 
 
 def _going_on(bank: Snapshot, stage: int, found: Look, question: Question) -> Tensor:
@@ -95,6 +100,8 @@ def _going_on(bank: Snapshot, stage: int, found: Look, question: Question) -> Te
     doubt = in_doubt(task, label, mends, routes.verdict, found.wanted & (question.oracle is None), price)
     if question.experts and question.threshold is not None:  # Only the last stage has a task's own type of expert.
         doubt |= (routes.asked(question.threshold) & bank.mendable[stage].isinf()).any(dim=1) & found.wanted
+    if question.oracle is not None:
+        doubt |= bank.mendable[stage][bank.number(question.oracle)].isinf()
     return doubt if routes.labels is None else doubt & (routes.labels < 0)
 
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from expertgate.encoders.encoder import Encoded
 from expertgate.engine.doubt import SAY, in_doubt, novelty_together, together
 from expertgate.engine.snapshot import Snapshot
 from expertgate.gates import Verdict
@@ -37,39 +38,42 @@ class Graph(nn.Module):
         return self.answer(pixels, accept, earlier)
 
     def answer(self, pixels: Tensor, accept: Tensor, earlier: Tensor | None = None) -> tuple[Tensor, ...]:
-        encoded, gates = self._bank.encode(pixels), self._bank.gates
-        inputs = getattr(encoded, gates[0].reads)
-        tasks = self._bank.router.probabilities(inputs)[0].float()
-        best, tasks = tasks.argmax(dim=0, keepdim=True), tasks if earlier is None else tasks.lerp(earlier[:, 0], SAY)
-        none, verdicts = torch.tensor([-1]), [gate.judge(inputs) for gate in gates]
+        encoded, none = self._bank.encode(pixels), torch.tensor([-1])
         told, right = self._bank.corrections.find(encoded.features) if self._bank.corrections else (none, none)
-        tasks = tasks.where(told < 0, (torch.arange(len(gates)) == told).float())
-        task = tasks.argmax(dim=0, keepdim=True)
-        novelties, remoteness, taught = map(torch.cat, zip(*verdicts, strict=True))
-        judge = best.where(novelties[best] < novelties[task], task)  # As in `decide`, the kinder verdict stands.
-        novelty = novelties.float()[judge].where(told < 0, 0)
-        novelty = novelty if earlier is None else novelty_together(novelty, earlier[:1, 1])
-        advice = torch.stack([tasks, novelty.expand_as(tasks)], dim=1)
-        share = tasks[task] * taught.float()[judge].where(told < 0, 1)
-        label, confidence, probabilities = torch.full_like(task, -1), share, share[:0]
-        kind, extras, sure = self._bank.kind, [], torch.ones(1)
+        tasks, task, verdict = self._route(encoded, told, earlier)
+        advice, share = torch.stack([tasks, verdict.novelty.expand_as(tasks)], dim=1), tasks[task] * verdict.taught
+        label, probabilities, sure, extras = none, share[:0], torch.ones(1), list[Tensor]()
         if self._experts:
-            each, *more = zip(*(kind.traced(accept, expert, encoded) for expert in self._experts), strict=True)
-            extras = [torch.cat(output)[task][0] for output in more]
-            most = max(one.shape[1] for one in each)
-            every = torch.cat([pad(one.float(), (0, most - one.shape[1])) for one in each])
+            every, extras = self._ask(encoded, accept, task)
             advice, own = torch.cat([advice, every], dim=1), every[task]
             if earlier is not None and self._advised is not None:
                 own = together(own, earlier[task, 2:]).where(self._advised[task, None], own)
-            own = own.where(told < 0, (torch.arange(most) == right).float())
-            sure = own.amax(dim=1)
-            label, confidence, probabilities = own.argmax(dim=1), share * sure, share * own[0]
-        known = novelty <= kind.gate_accept(accept)
+            own = own.where(told < 0, (torch.arange(own.shape[1]) == right).float())
+            label, probabilities, sure = own.argmax(dim=1), share * own[0], own.amax(dim=1)
+        known = verdict.novelty <= self._bank.kind.gate_accept(accept)
         if self._mendable is not None:
-            verdict = Verdict(novelty, remoteness[judge], share)
-            doubt = in_doubt(
-                tasks[task], sure.where(known, 1), self._mendable[task], verdict, known, self._bank.setup.price or 0
-            )
+            price = self._bank.setup.price or 0
+            doubt = in_doubt(tasks[task], sure.where(known, 1), self._mendable[task], verdict, known, price)
             extras += [advice, (doubt & (told < 0))[0]]
-        answer = task.where(known, -1)[0], label.where(known, -1)[0], confidence.where(known, 0)[0]
-        return *answer, tasks, novelty[0], probabilities * known, *extras
+        answer = task.where(known, -1)[0], label.where(known, -1)[0], (share * sure).where(known, 0)[0]
+        return *answer, tasks, verdict.novelty[0], probabilities * known, *extras
+
+    def _route(self, encoded: Encoded, told: Tensor, earlier: Tensor | None) -> tuple[Tensor, Tensor, Verdict]:
+        """The tasks' probabilities, the chosen one, and its verdict. `told` is the task that a correction names."""
+        gates = self._bank.gates
+        alone = self._bank.router.probabilities(inputs := getattr(encoded, gates[0].reads))[0].float()
+        tasks = alone if earlier is None else alone.lerp(earlier[:, 0], SAY)
+        tasks = tasks.where(told < 0, (torch.arange(len(gates)) == told).float())
+        best, task = alone.argmax(dim=0, keepdim=True), tasks.argmax(dim=0, keepdim=True)
+        novelties, remoteness, taught = map(torch.cat, zip(*(gate.judge(inputs) for gate in gates), strict=True))
+        judge = best.where(novelties[best] < novelties[task], task)  # As in `decide`, the kinder verdict stands.
+        novelty = novelties.float()[judge].where(told < 0, 0)
+        novelty = novelty if earlier is None else novelty_together(novelty, earlier[:1, 1])
+        return tasks, task, Verdict(novelty, remoteness[judge], taught.float()[judge].where(told < 0, 1))
+
+    def _ask(self, encoded: Encoded, accept: Tensor, task: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """Every expert's probabilities, (tasks, the most labels), and the chosen one's further outputs."""
+        each, *more = zip(*(self._bank.kind.traced(accept, one, encoded) for one in self._experts), strict=True)
+        most = max(one.shape[1] for one in each)
+        every = torch.cat([pad(one.float(), (0, most - one.shape[1])) for one in each])
+        return every, [torch.cat(output)[task][0] for output in more]

@@ -41,7 +41,7 @@ def _damaged_pasts(store: Store, manifest: Manifest) -> list[Damage]:
     """Of the parts that only `undo` needs."""
     owners, found = defaultdict[Part, dict[str, None]](dict), []
     for last in manifest.history:
-        for part in (part for step in last.descent() for past in step.before for part in past.task.parts):
+        for part in last.parts():
             if part not in manifest.parts:
                 owners[part][last.task] = None
     for part, names in owners.items():

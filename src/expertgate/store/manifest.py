@@ -212,6 +212,10 @@ class Step(Struct, frozen=True):
         for past in self.before:
             yield from past.step.descent() if past.step else ()
 
+    def parts(self) -> list[Part]:
+        """Those that undoing it, and all that led to it, needs."""
+        return [part for step in self.descent() for past in step.before for part in past.task.parts]
+
 
 class Manifest(Struct, frozen=True, dict=True):
     """A whole bank at one moment. With no tasks it has no setup either, like a bank that was never made."""
@@ -271,8 +275,7 @@ class Manifest(Struct, frozen=True, dict=True):
     @cached_property
     def kept(self) -> frozenset[Part]:
         """Those, and the ones that `undo` needs."""
-        pasts = (past for last in self.history for step in last.descent() for past in step.before)
-        return self.parts.union(*(past.task.parts for past in pasts))
+        return self.parts.union(*(last.parts() for last in self.history))
 
     def last_step(self, name: str) -> Step | None:
         return next((step for step in self.history if step.task == name), None)

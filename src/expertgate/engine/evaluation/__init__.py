@@ -61,7 +61,7 @@ def evaluate(
 def _judge(tally: Tally, bank: Snapshot, batch: Batch) -> tuple[list[Outcome], list[Skipped]]:
     if not batch.items:
         return [], batch.skipped
-    encoded, _, routes, _, answers = look(bank, batch, Question(always=True, oracle=(task := tally.task)))
+    encoded, _, routes, _, answers, _ = look(bank, batch, Question(always=True, oracle=(task := tally.task)))
     true, novelty = bank.number(task), routes.verdict.novelty
     tally.sample.add(batch.items, encoded.features, novelty)
     seen = getattr(encoded, bank.stages[0].gates[0].reads)

@@ -22,12 +22,21 @@ def build_network(spec: EncoderSpec, weights: State, *, exact: bool = False, **o
     """The network with these weights, frozen. Unless they are `exact`, timm adapts them, and makes copies to do so."""
     with _explained(spec):
         if exact:
-            network = _create(spec, **options)
-            network.load_state_dict(weights)
+            network = _filled(spec, weights, **options)
         else:
             network = _create(spec, pretrained=True, pretrained_cfg_overlay={"state_dict": dict(weights)}, **options)
     getattr(network, "pretrained_cfg", {}).pop("state_dict", None)  # timm would keep a second copy of the weights.
     return network.eval().requires_grad_(False)
+
+
+def _filled(spec: EncoderSpec, weights: State, **options: Any) -> Any:
+    """With no random weights first, which would double the memory, unless it has tables that only building gives."""
+    with torch.device("meta"):
+        network = _create(spec, **options).to(memory_format=torch.channels_last)
+    has_tables = dict(network.named_buffers()).keys() - network.state_dict().keys()
+    network = _create(spec, **options) if has_tables else network.to_empty(device="cpu")
+    network.load_state_dict(weights)
+    return network
 
 
 def build_backbone(spec: EncoderSpec, weights: State) -> nn.Module:

@@ -18,6 +18,7 @@ from expertgate.gates import Gate, gate_type
 from expertgate.gaussians.statistics import Statistics
 from expertgate.kinds import load_kind
 from expertgate.runtime.locks import ProcessLock
+from expertgate.runtime.memory import give_back
 from expertgate.runtime.state import State, unpack
 from expertgate.store.folder import Store
 from expertgate.store.layout import misfit
@@ -128,8 +129,10 @@ class Loader:
                 # While an expert loads, its file and its stored tensors take as much again.
                 while self._experts and 2 * size + sum(held for _, held in self._experts.values()) > self.memory:
                     self._experts.popitem(last=False)
+                    give_back()
                 logger.debug("loading the expert of %r", task.name)
                 self._experts[task] = self._make(make, bank, bank.setup, task), size
+                give_back()
             self._experts.move_to_end(task)
             return self._experts[task][0]
 

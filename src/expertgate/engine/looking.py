@@ -129,6 +129,7 @@ def ask_experts(
                 found = bank.kind.ranked(expert, task, encoded[rows], int(question.top))
             else:
                 found = bank.kind.answer_at(question.accept, expert, task, encoded[rows], wholes)
+            del expert  # The loader may need its room for the next.
         shares = routes.verdict.taught[rows] * routes.probabilities[rows, number]
         for row, own, share in zip(rows.tolist(), found, shares.tolist(), strict=True):
             answers[row][number] = _scaled(own, share)

@@ -149,8 +149,7 @@ def _resnet(state: State | None) -> Any:
         network: Any = timm.create_model(RESNET, num_classes=0)
     network.layer4 = nn.Identity()
     given = state or read_weights(resolve(RESNET)[1])
-    own = {name: given[name].to(wanted.dtype, copy=True) for name, wanted in network.state_dict().items()}
-    network.load_state_dict(own, assign=True)
+    network.to_empty(device="cpu").load_state_dict({name: given[name] for name in network.state_dict()})
     return network.eval()
 
 

@@ -9,8 +9,7 @@ import json
 import sys
 from pathlib import Path
 
-import numpy as np
-from PIL import Image, ImageOps
+from PIL import ImageOps
 
 from expertgate import Bank, drawings
 from expertgate.store.manifest import FORMAT
@@ -26,31 +25,17 @@ def drawn(per_class=6, tasks=("shapes", "digits"), **options):
     return [(task, list(drawings.draw(task, per_class)), options) for task in tasks]
 
 
-def faint(task):
-    """Hard enough that the linear expert makes mistakes, and tuning has something to win."""
-    noise = np.random.default_rng(0).integers(256, size=(90, 16, 16, 3), dtype=np.uint8)
-    pairs = zip(drawings.draw(task, 30), map(Image.fromarray, noise), strict=True)
-    return [(Image.blend(one, grain.resize(one.size), 0.55), label) for (one, label), grain in pairs]
-
-
 def damaged(damage):
     return [(damage(picture), picture) for picture, _ in drawings.draw("shapes", 3)]
 
 
 BANKS = {
-    "classify": drawn(encoder="light"),
+    "classify": drawn(encoder="light@32+light@64"),
     "route": drawn(encoder="light", kind="route"),
-    "layered": drawn(encoder="vit_small_patch14_reg4_dinov2.lvd142m@112"),
-    "autoencoder": drawn(encoder="light", gate="autoencoder", reference=FOLDER / "pictures"),
-    "detector": drawn(tasks=["shapes"], encoder="light", gate="detector"),
-    "column": drawn(encoder="light@32", expert="column", steps=30),
-    "adapter": [("digits", faint("digits"), {"encoder": "small@56", "tune": True, "steps": 60})],
-    "restore": [
-        (damage.__name__, damaged(damage), {"kind": "restore", "steps": 20})
-        for damage in (ImageOps.grayscale, ImageOps.invert)
-    ],
+    "anomaly": [("shapes", [one for one, _ in drawings.draw("shapes", 3)], {"kind": "anomaly", "encoder": "small@56"})],
+    "restore": [("grayscale", damaged(ImageOps.grayscale), {"kind": "restore", "steps": 20})],
     "forecast": [("digits", drawings.film("digits", 17), {"kind": "forecast", "steps": 20})],
-    "play": [("catch", Catch, {"kind": "play", "steps": 3000})],
+    "play": [("catch", Catch, {"kind": "play", "steps": 1500})],
 }
 
 if not (FOLDER / "pictures").exists():
@@ -63,6 +48,8 @@ for name, lessons in BANKS.items():
         bank = Bank(path, device="cpu", exact=True)
         for task, data, options in lessons:
             print(name, bank.learn(task, data, **options).task.expert)
+        if name == "classify":  # So that it has corrections, and a history.
+            bank.correct([(FOLDER / "pictures/digits-7.png", "shapes", "star")])
         (path / "bank.lock").unlink(missing_ok=True)
         lines = (f" {json.dumps(file)}: {json.dumps(found)}" for file, found in answers(bank).items())
         path.with_suffix(".json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

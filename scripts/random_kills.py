@@ -24,10 +24,10 @@ from faults.harness import TINY, Child, before_each_change, command, content, ru
 from expertgate import Bank, drawings
 
 
-def choose(random, tasks, folder, name):
-    """A kind of command that suits a bank with these tasks, and its arguments for a bank's path."""
+def choose(random, tasks, changed, folder, name):
+    """A kind of command that suits a bank with these tasks and their classes, and its arguments for a bank's path."""
     photos = folder / random.choice(drawings.TASKS)
-    known = random.sample(tasks, len(tasks))
+    known = random.sample([*tasks], len(tasks))
     options = {}
     if len(tasks) < 4:
         options["learn"] = lambda bank: ["learn", bank, name, photos, "--encoder", TINY]
@@ -37,7 +37,18 @@ def choose(random, tasks, folder, name):
         options["add"] = lambda bank: ["learn", bank, known[0], photos, "--add"]
         options["replace"] = lambda bank: ["learn", bank, known[0], photos, "--replace"]
         options["forget"] = lambda bank: ["forget", bank, known[0], "--yes"]
-    if tasks[1:]:
+        options["rename"] = lambda bank: ["rename", bank, known[0], "--to", name]
+        (folder / "sheet.csv").write_text(
+            f"input,task,label\n{next(photos.glob('*/*'))},{known[0]},{tasks[known[0]][0]}"
+        )
+        options["correct"] = lambda bank: ["correct", bank, folder / "sheet.csv", "--yes"]
+    if tasks and len(classes := tasks[known[0]]) > 2:
+        options["join"] = lambda bank: ["rename", bank, known[0], "--class", classes[0], "--to", classes[1], "--yes"]
+        options["forget class"] = lambda bank: ["forget", bank, known[0], "--class", classes[0], "--yes"]
+    if changed:
+        options["undo"] = lambda bank: ["undo", bank, changed[0]]
+        options["clear"] = lambda bank: ["history", bank, "--clear", "--yes"]
+    if known[1:]:
         options["merge"] = lambda bank: ["merge", bank, *known[:2], "--as", name]
     return random.choice(list(options.items()))
 
@@ -60,7 +71,9 @@ def main(folder, kills=500, seed=0):
     killed, outcomes, littered, number = Counter(), Counter(), 0, 0
     while killed.total() < kills:
         old, number = content(bank), number + 1
-        action, arguments = choose(random, [task["name"] for task in old["tasks"]] if old else [], folder, f"t{number}")
+        tasks = {task["name"]: task["classes"] for task in old["tasks"]} if old else {}
+        changed = [change.task for change in Bank(bank).history()] if old else []
+        action, arguments = choose(random, tasks, changed, folder, f"t{number}")
         shutil.rmtree(trial, ignore_errors=True)
         if bank.exists():
             shutil.copytree(bank, trial)

@@ -10,10 +10,11 @@ import pytest
 from PIL import Image
 
 from expertgate import Bank, drawings
+from expertgate.store.manifest import FORMAT
 
 FOLDER = Path(__file__).with_name("stored")
 TURN_AWAY = ("classify", "route", "layered", "autoencoder")
-FORCED = ("detector", "column", "adapter", "restore", "forecast", "play")
+BANKS = sorted(file.stem for file in FOLDER.glob("format-*.json"))
 
 
 def answers(bank):
@@ -24,16 +25,34 @@ def answers(bank):
         given = [picture.rotate(3 * frame) for frame in range(3)] if bank.kind == "forecast" else picture
         one = bank.predict(given, always=not bank.path.name.endswith(TURN_AWAY))
         found[file.name] = [one.task, one.label if one.action is None else one.action, one.confidence]
-        if one.output:
+        if bank.kind == "anomaly":
+            found[file.name].append(round(one.extra["score"] / 10, 3))
+        elif one.output:
             change = np.abs(np.asarray(one.output, float) - np.asarray(picture)).reshape(-1, 2, 64, 2, 64, 3)
             found[file.name] += (change.mean(axis=(0, 2, 4, 5)) / 10).round(3).flatten().tolist()
     return found
 
 
-@pytest.mark.parametrize("name", TURN_AWAY + FORCED)
-def test_format_1(name):
-    expected = json.loads((FOLDER / f"format-1-{name}.json").read_text())
-    found = answers(Bank(FOLDER / f"format-1-{name}", exact=True))
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_every_kind_is_stored_in_every_format_that_had_it(version):
+    stored = {Bank(FOLDER / name).kind for name in BANKS if name.startswith(f"format-{version}-")}
+    assert stored == {"classify", "route", "restore", "forecast", "play"} | ({"anomaly"} if version > 1 else set())
+
+
+def test_a_stored_correction_is_undone(tmp_path):
+    bank, seven = (
+        Bank(shutil.copytree(FOLDER / "format-2-classify", tmp_path / "bank")),
+        FOLDER / "pictures/digits-7.png",
+    )
+    assert bank.predict(seven).label == "star"
+    bank.undo("shapes")
+    assert bank.predict(seven).label == "7"
+
+
+@pytest.mark.parametrize("name", BANKS)
+def test_a_stored_bank_answers_as_it_did(name):
+    expected = json.loads((FOLDER / f"{name}.json").read_text())
+    found = answers(Bank(FOLDER / name, exact=True))
     assert found == {file: pytest.approx(answer, abs=0.003) for file, answer in expected.items()}
 
 

@@ -37,12 +37,15 @@ def crowd(folder, writers, readers):
 
 
 def write(bank, name):
-    """It ends with one task more, after replacing and forgetting others under the readers."""
+    """It ends with one task more, after changing and forgetting others under the readers."""
     bank = bank if isinstance(bank, Bank) else Bank(bank)
     for seed in range(3):
         bank.learn(f"{name} passing", few("digits", seed), encoder=TINY)
         bank.learn(name, few("fabrics", seed), encoder=TINY, replace=seed > 0)
-        bank.forget(f"{name} passing")
+        bank.forget(f"{name} passing", label="7")
+        bank.undo(f"{name} passing")
+        bank.rename(f"{name} passing", to=f"{name} going")
+        bank.forget(f"{name} going")
 
 
 def read(bank):

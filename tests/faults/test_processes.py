@@ -89,7 +89,7 @@ def test_ctrl_c_at_any_step_is_quiet(attempt, old, tmp_path):
     assert step > 6
 
 
-@pytest.mark.parametrize("action", ["copy", "first copy", "merge", "forget", "learn"])
+@pytest.mark.parametrize("action", ["copy", "first copy", "merge", "forget", "learn", *MENDS])
 def test_a_full_disk_is_named_and_nothing_is_left(attempt, old, tmp_path):
     ended, found, left = attempt(partial(scenes.cap_files, 1000))
     assert (ended.returncode, found, left) == (1, old, [])

@@ -32,12 +32,18 @@ def serving(folder, encoder):
     bank = Bank(folder)
     for task in drawings.TASKS[:3]:
         bank.learn(task, list(drawings.draw(task, per_class=10)), encoder=encoder)
+    with server_of(folder) as port:
+        yield bank, port
+
+
+@contextmanager
+def server_of(folder):
     command = [sys.executable, "-m", "expertgate", "serve", folder, "--port", "0", "--token", ""]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server, ThreadPoolExecutor(1) as thread:
         try:
             port = next(int(found[1]) for line in server.stderr if (found := re.search(r"127\.0\.0\.1:(\d+)", line)))
             thread.submit(sys.stderr.writelines, server.stderr)
-            yield bank, port
+            yield port
         finally:
             server.terminate()
 

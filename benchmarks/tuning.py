@@ -9,12 +9,21 @@ from benchmarks.remembering import remembered_features
 from expertgate.encoders import DEFAULT
 
 
-def sections(arguments):
-    yield "fourteen", {task: sets.split_of(arguments.data / task) for task in arguments.tasks}
-    bursts = {folder.name: sets.split_of(folder) for folder in sorted((arguments.data.parent / "bursts").iterdir())}
-    bursts |= dict(sets.tracks(arguments.gtsrb)) if arguments.gtsrb else {}
-    yield "bursts", bursts | (dict(sets.shelves(arguments.groceries)) if arguments.groceries else {})
-    yield "gtsrb", {"gtsrb": sets.all_signs(arguments.gtsrb)} if arguments.gtsrb else {}
+def fourteen(arguments):
+    return {task: sets.split_of(arguments.data / task) for task in arguments.tasks}
+
+
+def bursts(arguments):
+    found = {folder.name: sets.split_of(folder) for folder in sorted((arguments.data.parent / "bursts").iterdir())}
+    found |= dict(sets.tracks(arguments.gtsrb)) if arguments.gtsrb else {}
+    return found | (dict(sets.shelves(arguments.groceries)) if arguments.groceries else {})
+
+
+def gtsrb(arguments):
+    return {"gtsrb": sets.all_signs(arguments.gtsrb)} if arguments.gtsrb else {}
+
+
+SECTIONS = {one.__name__: one for one in (fourteen, bursts, gtsrb)}
 
 
 def accuracies(arguments, task, split):
@@ -29,19 +38,20 @@ def main():
     options.add_argument("--encoder", default=DEFAULT)
     options.add_argument("--gtsrb", type=Path, help="a folder that holds GTSRB/Final_Training")
     options.add_argument("--groceries", type=Path, help="a checkout of the Grocery Store Dataset")
-    options.add_argument("--only", nargs="+", choices=["fourteen", "bursts", "gtsrb"])
+    options.add_argument("--only", nargs="+", choices=SECTIONS, default=[*SECTIONS])
     options.add_argument("--tasks", nargs="+", default=FOURTEEN, help="of the fourteen")
     arguments = options.parse_args()
     print(machine())
     with remembered_features(arguments.out):
-        for section, tasks in sections(arguments):
+        for section in arguments.only:
             gains = []
-            for task, split in tasks.items() if section in (arguments.only or [section]) else ():
+            for task, split in SECTIONS[section](arguments).items():
                 plain, tuned = accuracies(arguments, task, split)
                 report(f"{task}, {len(split.train)} pictures", f"{tuned - plain:+.1f}", f"{plain:.1f} to {tuned:.1f}")
                 gains.append(tuned - plain)
             if gains:
-                report(f"{section}: the mean gain, and the least", f"{fmean(gains):+.1f}", f"{min(gains):+.1f}")
+                report(f"{section}: the mean gain", f"{fmean(gains):+.1f}")
+                report(f"{section}: the least", f"{min(gains):+.1f}", ">= -0.5", min(gains) >= -0.5)
 
 
 if __name__ == "__main__":

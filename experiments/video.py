@@ -13,7 +13,7 @@ from experiments.command import Parser, one_line_errors
 from experiments.data.folders import existing, fingerprint
 from experiments.report import average, markdown, new_figure, publish
 from expertgate import Bank, drawings
-from expertgate.kinds.forecast import forecaster
+from expertgate.kinds.forecast import KIND, forecaster
 from expertgate.kinds.forecast.finding import read_clips
 
 FINE_TUNED, GATE = "one model, fine-tuned in sequence", "Expert Gate"
@@ -25,7 +25,8 @@ class Study:
     def __init__(self, options):
         self.options, self.steps = options, options.steps or (2 if options.quick else forecaster.STEPS)
         data = None if options.quick else fingerprint(existing(options.data))
-        self.cache = Cache(options.out, "video", {"data": data, "seed": options.seed, "steps": self.steps})
+        recipe = {"rate": forecaster.RATE, "parts": repr(KIND.presets)}
+        self.cache = Cache(options.out, "video", {"data": data, "seed": options.seed, "steps": self.steps, **recipe})
         self.domains = drawings.TASKS[:2] if options.quick else DOMAINS
 
     def data(self, domain, split):
@@ -95,7 +96,8 @@ def table(study, domains):
     rows = [row("repeat the last frame", PUBLISHED, "input_"), *(row(method, method) for method in methods)]
     rows += [row(f"{method}, task given", method, "oracle_") for method in methods if method in GATES]
     header = ["L1, out of 255", *domains, "average", "over repeating", "PSNR, dB", "routing"]
-    publish(study.cache, f"table4-{len(domains)}", f"Table 4, {len(domains)} domains", [markdown(header, rows)], found)
+    name = f"table4-{len(domains)}{'-published' * study.options.published_only}"
+    publish(study.cache, name, f"Table 4, {len(domains)} domains", [markdown(header, rows)], found)
 
 
 def strip(study):

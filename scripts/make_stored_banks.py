@@ -12,6 +12,7 @@ from pathlib import Path
 from PIL import ImageOps
 
 from expertgate import Bank, drawings
+from expertgate.kinds.classify import tuned
 from expertgate.store.manifest import FORMAT
 
 TESTS = Path(__file__).parents[1] / "tests"
@@ -29,9 +30,13 @@ def damaged(damage):
     return [(damage(picture), picture) for picture, _ in drawings.draw("shapes", 3)]
 
 
+odd = [picture for picture, _ in drawings.draw("digits", 1, seed=9)]  # Wrong labels give tuning something to try for.
+tuned.wins = lambda *_: True
+TUNED = {"encoder": "small@56", "tune": True, "steps": 20}
 BANKS = {
     "classify": drawn(encoder="light@32+light@64"),
     "route": drawn(encoder="light", kind="route"),
+    "side": [("digits", [*drawings.draw("digits", 8), *((one, "7") for one in odd)], TUNED)],
     "anomaly": [("shapes", [one for one, _ in drawings.draw("shapes", 3)], {"kind": "anomaly", "encoder": "small@56"})],
     "restore": [("grayscale", damaged(ImageOps.grayscale), {"kind": "restore", "steps": 20})],
     "forecast": [("digits", drawings.film("digits", 17), {"kind": "forecast", "steps": 20})],

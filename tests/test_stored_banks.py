@@ -25,6 +25,7 @@ def answers(bank):
         given = [picture.rotate(3 * frame) for frame in range(3)] if bank.kind == "forecast" else picture
         one = bank.predict(given, always=not bank.path.name.endswith(TURN_AWAY))
         found[file.name] = [one.task, one.label if one.action is None else one.action, one.confidence]
+        found[file.name] += [one.novelty] if bank.path.name.startswith("format-2") else []
         if bank.kind == "anomaly":
             found[file.name].append(round(one.extra["score"] / 10, 3))
         elif one.output:

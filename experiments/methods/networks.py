@@ -10,7 +10,7 @@ import torch
 
 from experiments.study import share
 from expertgate.kinds.classify.body import WholeNetwork
-from expertgate.kinds.classify.classifier import Classifier, Teacher, linear_head
+from expertgate.kinds.classify.classifier import KEEPING, Classifier, Teacher, linear_head
 from expertgate.kinds.classify.transfer import Transfer
 from expertgate.runtime.state import section
 from expertgate.training.lesson import Source
@@ -60,7 +60,7 @@ def _train(study, links):
         heads = [linear_head(**section(before, f"heads.{name}")) for name, _ in links[:-1]]
         if all(earlier == LWF for _, earlier in links):  # A network that was fine-tuned has left that head behind.
             heads.append(linear_head(*study.encoder.imagenet_head()))
-        teachers = [Teacher(WholeNetwork(study.encoder, section(before, WholeNetwork.prefix)), heads)]
+        teachers = [Teacher(WholeNetwork(study.encoder, section(before, WholeNetwork.prefix)), heads, KEEPING)]
     start = Source("before", FINE_TUNE, 1.0, _body(before), None)
     classifier = Transfer(WholeNetwork, study.lesson(task, [start]), teachers).finish()
     head = {f"heads.{task}.{part}": tensor for part, tensor in classifier.head.state_dict().items()}

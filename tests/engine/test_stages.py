@@ -99,7 +99,7 @@ def test_a_task_with_an_expert_of_its_own_is_always_answered_by_it(staged, seen)
     assert all("fabrics" in {other.task for other in one.also} for one in staged.predict(asked, threshold=0.0))
     assert seen[64] == len(asked)
     seen[64] = 0
-    staged.evaluate({"fabrics": [(picture, "dots") for picture in asked]})
+    assert staged.evaluate({"fabrics": [(picture, "dots") for picture in asked]}).routing == 0
     assert seen[64] == len(asked)
 
 

@@ -48,14 +48,17 @@ def pictures():
     return [*drawn, drawn[0].resize((700, 431)), drawn[4].resize((40, 57)), Image.new("RGB", (1, 1))]
 
 
-def test_two_stages_with_linear_and_column_experts(tmp_path, pictures, cli):
+def test_two_stages_with_linear_tuned_and_column_experts(tmp_path, pictures, cli, monkeypatch):
     bank, file = Bank(tmp_path / "bank"), tmp_path / "bank.onnx"
     bank.learn('<shapes> "é"', drawings.draw("shapes", 6), encoder="light@32+light@64")
     bank.learn("digits", drawings.draw("digits", 6), expert="column", steps=20)
+    monkeypatch.setattr("expertgate.kinds.classify.tuned.wins", lambda *_: True)
+    views = [*drawings.draw("landscapes", 6), (next(drawings.draw("landscapes", 1, seed=9))[0], "night")]
+    assert bank.learn("views", views, expert="side", steps=1, groups=range(13)).task.expert == "side"
     pictures[0].save(tmp_path / "odd.png")
     bank.correct([(tmp_path / "odd.png", "digits", "7")])
     assert cli("export", bank.path, file).returncode == 0
-    assert check_agreement(bank, file, pictures) == {'<shapes> "é"', "digits", None}
+    assert check_agreement(bank, file, pictures) == {'<shapes> "é"', "digits", "views", None}
     assert b"site-packages" not in (content := file.read_bytes())
     tensors = [(*one.dims, one.raw_data) for one in onnx.load(file).graph.initializer]
     assert len(set(tensors)) == len(tensors) and logging.getLogger("onnxscript").level == logging.NOTSET

@@ -65,7 +65,18 @@ def look(bank: Snapshot, batch: Batch, question: Question, window: Window | None
         found.revise(rows, latest)
         if stage is bank:
             found.closest.update(zip(rows.tolist(), latest.encoded.features, strict=True))
+    if question.oracle is not None and bank.mendable:
+        _ask_oracle(bank, batch, found, question.oracle)
     return found
+
+
+def _ask_oracle(bank: Snapshot, batch: Batch, found: Look, task: str) -> None:
+    """Only the last stage has a task's own type of expert. Asking it must not change where a picture was sent."""
+    number, rows = bank.number(task), [row for row in range(len(batch.pixels)) if row not in found.closest]
+    if rows and bank.mendable[0][number].isinf():
+        given = _look_once(bank, replace(batch, pixels=batch.pixels[rows]), Question(task))
+        for row, answers in zip(rows, given.answers, strict=True):
+            found.answers[row][number] = answers[number]
 
 
 def _look_once(
@@ -100,8 +111,6 @@ def _going_on(bank: Snapshot, stage: int, found: Look, question: Question) -> Te
     doubt = in_doubt(task, label, mends, routes.verdict, found.wanted & (question.oracle is None), price)
     if question.experts and question.threshold is not None:  # Only the last stage has a task's own type of expert.
         doubt |= (routes.asked(question.threshold) & bank.mendable[stage].isinf()).any(dim=1) & found.wanted
-    if question.oracle is not None:
-        doubt |= bank.mendable[stage][bank.number(question.oracle)].isinf()
     return doubt if routes.labels is None else doubt & (routes.labels < 0)
 
 

@@ -42,7 +42,7 @@ def check_values(state: State, task: TaskRecord, own: bool) -> None:
         least, most = (-sys.float_info.max, sys.float_info.max) if own else ranges.get(name, (-_HUGE, _HUGE))
         if tensor.numel() and not least <= tensor.min().item() <= tensor.max().item() <= most:
             raise ValueError(f"its tensor {name!r} holds impossible values")
-    if not own and not all(len(state[name]) for name in state.keys() & {"landmarks", "held_back.labels"}):
+    if not own and not all(len(state[name]) for name in state.keys() & {"landmarks", "leeway", "held_back.labels"}):
         raise ValueError("it has no validation examples")
     if not own and "landmarks" in state and state["held_back.measures"][:, 2::3].min() <= 0:
         raise ValueError("it holds impossible distances")

@@ -21,7 +21,7 @@ from expertgate.gates.novelty import Shares, Verdict
 from expertgate.gaussians import Discriminant, Metric, Statistics, Validation, class_weights
 from expertgate.results.answers import ACCEPT
 from expertgate.runtime.state import State
-from expertgate.training.lesson import Context
+from expertgate.training.lesson import Context, Lesson
 
 METRICS = Metric(group=0, shrinkage=0.3), Metric(group=2, shrinkage=0.6)
 DOUBT, NO_RIVAL = 0.3, 1e9
@@ -173,8 +173,10 @@ def landmarks_for(context: Context) -> Tensor:
     return torch.cat([photos.means if photos else torch.zeros_like(blanks[:1]), blanks]).half()
 
 
-def with_leeway(state: State, context: Context) -> State:
-    return {**state, "leeway": landmarks_for(context)}
+def with_leeway(state: State, lesson: Lesson) -> State:
+    """Without the blanks that the task's own pictures are like."""
+    validated = Validated.run(lesson.folds.validations, landmarks_for(lesson.context), lesson.encoder.layer_groups)
+    return {**state, "leeway": validated.landmarks}
 
 
 def _misfiled(scores: Tensor, near: Tensor) -> Tensor:

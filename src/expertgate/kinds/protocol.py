@@ -101,6 +101,8 @@ class Kind:
     scorer: ClassVar[type[Scorer]] = Scorer
     portable: ClassVar[bool] = False
     """Whether any experts give class probabilities from the encoder's input alone, as ONNX and Ray need."""
+    staged: ClassVar[bool] = False
+    """Whether its encoder may have several stages, whose class probabilities are then blended."""
     verdicts: ClassVar[tuple[str, ...]] = ()
     """For a kind that passes or fails pictures: those two labels. Its tasks learn from the first alone, its answers
     have a `heat`, and `accept` is the share that its experts pass, where for other kinds it is that of the gates."""

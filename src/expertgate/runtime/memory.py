@@ -1,10 +1,12 @@
 """Memory that Python has freed, given back to the system."""
 
 import ctypes
-import platform
+import sys
+
+_TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 
 
 def give_back() -> None:
     """glibc keeps the gaps that dropped weights leave. Later ones seldom fit them, so the process would only grow."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+    if _TRIM:
+        _TRIM(0)

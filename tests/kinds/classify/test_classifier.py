@@ -7,7 +7,7 @@ from expertgate.encoders.encoder import open_encoder
 from expertgate.encoders.weights import RESNET, SMALL
 from expertgate.inputs import read_examples
 from expertgate.kinds.classify.body import Adapter, WholeNetwork
-from expertgate.kinds.classify.classifier import Classifier, Teacher, calibrate, linear_head
+from expertgate.kinds.classify.classifier import KEEPING, Classifier, Teacher, calibrate, linear_head
 from expertgate.kinds.classify.tuned import wins
 from expertgate.training.encoding import encode_examples
 from expertgate.training.lesson import Context
@@ -22,7 +22,7 @@ def test_lwf_keeps_the_sources_answers_better_than_fine_tuning(name, body_type):
     inputs, rows = getattr(lesson, body_type.reads), torch.arange(24)
     before, head = body_type(encoder).outputs(inputs, rows), encoder.imagenet_head()
 
-    teacher = Teacher(body_type(encoder), [linear_head(*head)] if head else [])
+    teacher = Teacher(body_type(encoder), [linear_head(*head)] if head else [], KEEPING if head else 1)
 
     def drift(lwf):
         random = torch.Generator().manual_seed(0)

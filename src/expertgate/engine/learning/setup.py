@@ -3,7 +3,6 @@
 import os
 from copy import replace
 
-from expertgate.encoders import DEFAULT
 from expertgate.encoders.stages import Stage, resolve_stages
 from expertgate.engine.generalists import fit_generalist, read_reference, shipped
 from expertgate.engine.learning.reading import fixed
@@ -60,8 +59,7 @@ def _new_setup(loader: Loader, kind: Kind, asked: Choices, progress: Progress) -
     if (usual := kind.presets.get(asked.preset)) is None:
         raise OptionError(f"{a(kind.name)} bank has no published parts.", t"Leave out {Option('preset')}.")
     gate = asked.gate or usual.gate
-    # Stages blend class probabilities.
-    staged = gate_type(gate).staged and kind.portable and not kind.verdicts and usual.encoder == DEFAULT
+    staged = gate_type(gate).staged and kind.staged and not asked.preset
     if len(stages := _resolve(asked.encoder or usual.encoder, kind, staged)) > 1 and not staged:
         cause = f"{a(kind.name)} bank with the {gate} gate takes an encoder of one stage."
         raise OptionError(

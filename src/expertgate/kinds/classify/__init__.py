@@ -11,6 +11,7 @@ from expertgate.encoders import DEFAULT, RESNET
 from expertgate.errors import BankError, Option
 from expertgate.experts import Encoded, Encoder, Expert
 from expertgate.kinds import Display, Kind, Outcome, Parts, Scorer
+from expertgate.kinds.classify.body import side_weights
 from expertgate.kinds.classify.column import ColumnExpert
 from expertgate.kinds.classify.linear import LinearExpert
 from expertgate.kinds.classify.tuned import (
@@ -56,7 +57,8 @@ class Classify(Kind):
         "side": SideExpert,
         "imagenet": ImageNetExpert,
     }
-    reader, scorer, portable = LabelledReader(), _Accuracy, True
+    reader, scorer = LabelledReader(), _Accuracy
+    portable = staged = True
 
     def answer(self, expert: Expert, task: TaskRecord, batch: Encoded, wholes: Sequence[Tensor]) -> list[Answer]:
         return [replace(one, top=()) for one in self.ranked(expert, task, batch, 1)]
@@ -71,7 +73,9 @@ class Classify(Kind):
     def choose_expert(self, name: str, tune: bool, sources: int, encoder: Encoder) -> str:
         if tune and not (self.expert_type(name).transfers or self.expert_type(name).lateral):
             # A bank with weights of its own never uses the network, and the side network would have to be downloaded.
-            return "blend" if not encoder.has_trunk else "side" if encoder.spec.revision else "adapter"
+            name = "blend" if not encoder.has_trunk else "side" if encoder.spec.revision else "adapter"
+        if name == "side":
+            side_weights()  # A download that fails should do so before the long work.
         return name
 
     def vet(self, expert: Expert, task: TaskRecord, encoder: Encoder) -> None:

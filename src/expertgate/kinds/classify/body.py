@@ -12,6 +12,7 @@ from torch.nn.functional import affine_grid, grid_sample, interpolate, linear
 
 from expertgate.encoders.encoder import Encoder
 from expertgate.encoders.weights import RESNET, read_weights, resolve
+from expertgate.errors import EncoderError, Option
 from expertgate.runtime.devices import PIECE, map_pieces, training_precision
 from expertgate.runtime.spool import Spool
 from expertgate.runtime.state import State, halved
@@ -120,10 +121,12 @@ class SideNetwork(WholeNetwork):
         Body.__init__(self, encoder)
         self.network = _resnet(state).to(encoder.device, memory_format=torch.channels_last)
         config = self.network.pretrained_cfg
-        self._mean, self._std = 255 * torch.tensor([config["mean"], config["std"]])[..., None, None]
+        self._mean, self._std = (
+            255 * torch.tensor([config["mean"], config["std"]], device=encoder.device)[..., None, None]
+        )
 
     def forward(self, pixels: Tensor) -> Tensor:
-        x = ((_shrunk(pixels) - self._mean) / self._std).to(self.encoder.device)
+        x = (_shrunk(pixels).to(self.encoder.device) - self._mean) / self._std
         summary: Tensor = self.network(x.contiguous(memory_format=torch.channels_last))
         return summary.float()
 
@@ -141,6 +144,14 @@ class SideNetwork(WholeNetwork):
         )
 
 
+def side_weights() -> bytes:
+    try:
+        return resolve(RESNET)[1]
+    except EncoderError as error:
+        remedy = t"Put that right, or give {Option('expert', 'adapter')}, which needs no download."
+        raise EncoderError(t"tuning needs a small network of its own, but it {error.cause}", remedy) from error
+
+
 def _resnet(state: State | None) -> Any:
     """Only a new one needs the download."""
     import timm
@@ -148,7 +159,7 @@ def _resnet(state: State | None) -> Any:
     with torch.device("meta"):
         network: Any = timm.create_model(RESNET, num_classes=0)
     network.layer4 = nn.Identity()
-    given = state or read_weights(resolve(RESNET)[1])
+    given = state or read_weights(side_weights())
     network.to_empty(device="cpu").load_state_dict({name: given[name] for name in network.state_dict()})
     return network.eval()
 

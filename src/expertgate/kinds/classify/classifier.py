@@ -20,7 +20,7 @@ from expertgate.training.loop import steps_for, train
 BATCH = 16
 SMOOTHING = 0.1
 TEMPERATURE = 2
-KEEPING = 16  # Li and Hoiem have 1. Smoothed labels leave flat answers, whose loss pulls far more weakly.
+KEEPING = 16  # The weight of a network's own head. Li and Hoiem have 1, but these give flat answers, which pull weakly.
 HEAD_RATE = 1e-3
 WARM_UP_STEPS = 200
 
@@ -47,7 +47,7 @@ class Teacher:
         for head in self.heads:
             weight, bias = (one.detach().to(outputs.device) / TEMPERATURE for one in (head.weight, head.bias))
             losses.append(cross_entropy(linear(outputs, weight, bias), linear(before, weight, bias).softmax(dim=1)))
-        return self.weight * KEEPING * torch.stack(losses).sum()
+        return self.weight * torch.stack(losses).sum()
 
     def parameters(self) -> Iterable[Tensor]:
         """What it wants trained beside the classifier."""

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from expertgate.kinds.classify.body import Body
-from expertgate.kinds.classify.classifier import Classifier, Teacher, linear_head
+from expertgate.kinds.classify.classifier import KEEPING, Classifier, Teacher, linear_head
 from expertgate.runtime.state import State, section
 from expertgate.training.lesson import Lesson, Source
 
@@ -46,10 +46,11 @@ class Transfer:
 def _teacher(body_type: type[Body], start: State | None, lesson: Lesson, source: Source) -> Teacher:
     if section(source.state, body_type.prefix):
         own = Classifier.from_state(body_type, lesson.encoder, source.state)
-        return Teacher(own.body, [own.head], source.weight)
+        return Teacher(own.body, [own.head], KEEPING * source.weight)
     if source.predict is None:
         head = lesson.encoder.imagenet_head() if body_type.is_the_encoder else None
-        return Teacher(body_type(lesson.encoder), [linear_head(*head)] if head else [], source.weight)
+        heads, weight = ([linear_head(*head)], KEEPING) if head else ([], 1)
+        return Teacher(body_type(lesson.encoder), heads, weight * source.weight)
     # Any other expert has no head on this body, so one is fitted to its answers by ridge regression.
     body, rows = body_type(lesson.encoder, start), torch.arange(len(lesson.labels))
     logits = torch.cat([source.predict(lesson.encoded(some)) for some in torch.split(rows, 32)]).float()

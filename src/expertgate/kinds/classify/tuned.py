@@ -63,9 +63,10 @@ class AdapterExpert(Expert):
         untuned = LinearExpert.fit(lesson, None)
         tally = untuned.tally
         assert tally
-        if (tally.right >= (1 - _ROUNDING) * tally.tried).all():  # There is nothing to win.
+        held, folds = lesson.held, _enough_folds(lesson)
+        if (tally.right >= (1 - _ROUNDING) * tally.tried).all() or not folds:  # There is nothing to win, or to win on.
             return replace(untuned, instead="linear")
-        held, folds, transfer = lesson.held, _enough_folds(lesson), Transfer(cls.body, lesson)
+        transfer = Transfer(cls.body, lesson)
         others = (Transfer(cls.body, lesson, fold=number).validation_logits for number in range(1, len(folds)))
         tuned, rows = torch.cat([transfer.validation_logits, *others]), torch.cat([fold.validation for fold in folds])
         experts = ((LinearExpert(untuned.state, one.statistics, lesson.encoder), one.validation) for one in folds)
@@ -98,9 +99,9 @@ class SideExpert(BlendExpert):
 
 
 def _enough_folds(lesson: Lesson) -> list[Fold]:
-    """Each costs a training run. One will do, unless the pictures are shots of a few objects."""
-    groups = accumulate(len(lesson.held.folds.groups[fold.validation].unique()) for fold in lesson.folds.each)
-    return lesson.folds.each[: 1 + sum(count < ENOUGH_GROUPS for count in groups)]
+    """Each costs a training run. One will do, unless the pictures are shots of few objects. Of too few, none will."""
+    groups = [*accumulate(len(lesson.held.folds.groups[fold.validation].unique()) for fold in lesson.folds.each)]
+    return lesson.folds.each[: 1 + sum(count < ENOUGH_GROUPS for count in groups)] if groups[-1] >= LEAST_GROUPS else []
 
 
 def wins(tuned: Calibration, linear: Calibration, groups: Tensor) -> bool:
@@ -108,7 +109,7 @@ def wins(tuned: Calibration, linear: Calibration, groups: Tensor) -> bool:
     numbers = groups.unique(return_inverse=True)[1]
     gains = linear.losses.clamp(max=WORST_LOSS) - tuned.losses.clamp(max=WORST_LOSS)
     trials = torch.bincount(numbers, gains) / torch.bincount(numbers)
-    if len(trials) < LEAST_GROUPS or tuned.accuracy < linear.accuracy + _ROUNDING:
+    if tuned.accuracy < linear.accuracy + _ROUNDING:
         return False
     return bool(trials.mean() > EVIDENCE * trials.std() / len(trials) ** 0.5)
 

@@ -45,7 +45,7 @@ class Forecasting(DrawingKind):
     def fit_gate(self, gate: type[Gate], lesson: Lesson, previous: State | None) -> State:
         state = gate.fit(lesson, previous)
         if gate is GaussianGate and lesson.context.reference:
-            return with_leeway(state, lesson.context)
+            return with_leeway(state, lesson)
         return with_margin(state, MARGIN)
 
     def choose_expert(self, name: str, tune: bool, sources: int, encoder: Encoder) -> str:

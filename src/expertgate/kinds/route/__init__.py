@@ -10,7 +10,7 @@ class Route(Kind):
     name = "route"
     display = Display("Route pictures to tasks")
     presets = {None: Parts(DEFAULT, "gaussian"), "paper": Parts(RESNET, "autoencoder")}
-    portable = True
+    portable = staged = True
 
     def generalist_task(self, generalist: TaskRecord, encoder: Encoder) -> TaskRecord:
         return generalist

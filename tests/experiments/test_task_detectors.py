@@ -13,7 +13,9 @@ def test_batches_are_judged_by_their_summed_error():
     assert confusion(errors, batch=2).tolist() == [[2, 0], [0, 2]]
 
 
-def test_every_experiment_runs_and_resumes(experiment, out):
+def test_every_experiment_runs_and_resumes(experiment, out, monkeypatch):
+    for module in "kinds.restore.restorer", "gates.detector":
+        monkeypatch.setattr(f"expertgate.{module}.BATCH", 4)
     arguments = "task_detectors/__main__", "all", "--quick", "--steps", 20, "--out", out
     first, again = experiment(*arguments), experiment(*arguments)
     assert first.returncode == 0, first.stderr

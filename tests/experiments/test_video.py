@@ -1,7 +1,8 @@
 import json
 
 
-def test_table_4_and_figure_7_are_made_and_resume(experiment, out, gate_steps):
+def test_table_4_and_figure_7_are_made_and_resume(experiment, out, gate_steps, monkeypatch):
+    monkeypatch.setattr("expertgate.kinds.forecast.reading.COPIES_A_FRAME", 2)
     gate_steps(50)
     first, again = (experiment("video", "--quick", "--out", out) for _ in range(2))
     assert first.returncode == 0, first.stderr

@@ -12,7 +12,7 @@ OPTIONS = {
     "column": {"encoder": "light", "expert": "column", "steps": 40},
     "blend": {"encoder": "light", "tune": True, "steps": 4},
     "adapter": {"encoder": f"{SMALL}@56", "expert": "adapter", "steps": 4},
-    "side": {"encoder": f"{SMALL}@56", "tune": True, "steps": 4},
+    "side": {"encoder": "light@32", "expert": "side", "steps": 4},
 }
 
 

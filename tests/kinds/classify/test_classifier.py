@@ -13,7 +13,7 @@ from expertgate.training.encoding import encode_examples
 from expertgate.training.lesson import Context
 
 
-@pytest.mark.parametrize(("name", "body_type"), [(f"{RESNET}@64", WholeNetwork), (f"{SMALL}@84", Adapter)])
+@pytest.mark.parametrize(("name", "body_type"), [(f"{RESNET}@48", WholeNetwork), (f"{SMALL}@56", Adapter)])
 def test_lwf_keeps_the_sources_answers_better_than_fine_tuning(name, body_type):
     """With ImageNet's head for the network that has one, and by distilling features for the one that has none."""
     encoder = open_encoder(name, torch.device("cpu"))

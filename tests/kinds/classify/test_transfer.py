@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load_file
 from torch.nn.functional import one_hot
 
-from expertgate import Bank, BankError, drawings
+from expertgate import Bank, BankError, EncoderError, drawings
 from expertgate.encoders.encoder import open_encoder
 from expertgate.encoders.weights import RESNET
 from expertgate.kinds.classify import tuned
@@ -106,6 +106,16 @@ def test_a_tuned_expert_is_kept_only_if_it_wins_on_validation_examples(bank, mon
     pictures = [picture for picture, _ in drawings.draw("landscapes", 20)]
     learned = bank.learn("noise", pictures, [0, 1] * 20, tune=True, steps=1)
     assert (learned.task.expert, learned.tuning_lost) == (kept, kept == "linear")
+
+
+def test_beside_a_vision_transformer_tuning_trains_a_side_network_and_says_early_if_it_cannot(tmp_path, monkeypatch):
+    def offline(choice):
+        raise EncoderError("cannot download it.")
+
+    monkeypatch.setattr("expertgate.kinds.classify.body.resolve", offline)
+    bank = Bank(tmp_path / "bank", progress=lambda stage, *_: stage == "encoding" and pytest.fail("it began"))
+    with pytest.raises(EncoderError, match=r"cannot download it\..*expert='adapter'"):
+        bank.learn("digits", drawings.draw("digits", 3), encoder="small@56", tune=True)
 
 
 def test_options_that_would_do_nothing_are_refused(paper, bank, photos, tmp_path):

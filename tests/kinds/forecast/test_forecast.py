@@ -31,8 +31,10 @@ def save(frames, folder):
 @pytest.fixture(scope="module")
 def forecasters(tmp_path_factory):
     bank = Bank(tmp_path_factory.mktemp("forecast") / "bank")
-    for domain in DOMAINS:
-        bank.learn(domain, [film(domain, 12, seed) for seed in range(3)], kind="forecast", steps=8)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("expertgate.kinds.forecast.reading.COPIES_A_FRAME", 2)
+        for domain in DOMAINS:
+            bank.learn(domain, [film(domain, 12, seed) for seed in range(3)], kind="forecast", steps=8)
     return bank
 
 

@@ -83,7 +83,7 @@ def main(folder, kills=500, seed=0):
             ended = time.monotonic()
         finished = child.wait()
         assert finished.returncode == 0, finished.stderr
-        assert not strays(trial)
+        assert not strays(trial) or content(trial) == old, action  # A correction may find nothing to write.
         os.close(heard)
 
         child, heard = started(arguments, bank)

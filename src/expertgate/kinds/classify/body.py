@@ -17,6 +17,8 @@ from expertgate.runtime.devices import PIECE, map_pieces, training_precision
 from expertgate.runtime.spool import Spool
 from expertgate.runtime.state import State, halved
 
+AT_ONCE = 2 * 3 * 224**2  # Numbers of input, on a CPU. The activations of more would outweigh a loaded expert.
+
 
 class Body(nn.Module, ABC):
     """Takes inputs to (pictures, width), for a head.
@@ -59,7 +61,8 @@ class Body(nn.Module, ABC):
     def outputs(self, inputs: Spool | Tensor, rows: Tensor) -> Tensor:
         """The output for `inputs[rows]`, on the CPU and with no gradient."""
         run = partial(map_pieces, lambda piece: [self(piece)], device=self.encoder.device, precision=self.dtype)
-        return torch.cat([run(inputs[some])[0] for some in torch.split(rows, PIECE)])
+        size = max(1, AT_ONCE // inputs[rows[:1]].numel()) if self.encoder.device.type == "cpu" else PIECE
+        return torch.cat([run(inputs[some])[0] for some in torch.split(rows, size)])
 
 
 LEAST_CROP = 0.75

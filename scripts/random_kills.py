@@ -6,7 +6,9 @@ Each command first runs on a copy, which shows what the new bank would be and ho
 then killed within about that time from its first change to the folder. Nothing is cleaned up between kills.
 """
 
+import json
 import os
+import re
 import shutil
 import signal
 import sys
@@ -53,6 +55,11 @@ def choose(random, tasks, changed, folder, name):
     return random.choice(list(options.items()))
 
 
+def undated(manifest):
+    """A correction's file says when it was made, so its hash differs from one run to the next."""
+    return re.sub(r'"corrections": \{[^}]*\}', "corrections", json.dumps(manifest))
+
+
 def started(arguments, bank):
     """The command's process, once it begins to change the bank."""
     heard, told = os.pipe()
@@ -92,7 +99,7 @@ def main(folder, kills=500, seed=0):
         status = child.wait().returncode
         os.close(heard)
         found = content(bank)
-        assert found in (old, content(trial)), f"{action} left another bank"
+        assert undated(found) in (undated(old), undated(content(trial))), f"{action} left another bank"
         if status == -signal.SIGKILL:
             killed[action] += 1
             outcomes["old" if found == old else "new"] += 1

@@ -127,4 +127,4 @@ def _named(manifest):
 
 def _timeless(manifest):
     """The history says when each change was made, which differs from one attempt to the next."""
-    return json.loads(re.sub(r'"time": "[^"]*"', '"time": ""', json.dumps(manifest)))
+    return json.loads(re.sub(r'"(time|checksum)": "[^"]*"', r'"\1": ""', json.dumps(manifest)))

@@ -189,8 +189,7 @@ def test_pairs_are_not_taken_for_two_classes(tasks, tmp_path):
         Bank(tmp_path / "bank").learn("denoise", tasks["denoise"])
 
 
-def test_the_papers_preset_takes_detectors_and_every_earlier_column(tasks, tmp_path, gate_steps):
-    gate_steps(80)
+def test_the_papers_preset_takes_detectors_and_every_earlier_column(tasks, tmp_path):
     bank = Bank(tmp_path / "bank")
     bank.learn("colorize", tasks["colorize"], kind="restore", preset="paper", steps=1)
     assert bank.learn("denoise", tasks["denoise"], steps=1).task.parents == ("colorize",)
